@@ -1,0 +1,25 @@
+package election
+
+import "time"
+
+// Settings are one node's parameters, checked and with every default filled in.
+type Settings struct {
+	ID   string
+	Boot Boot // also the seed of any choice that should differ between nodes
+	// Members are the configured ids, this node's included, sorted. Nodes may share the slice.
+	Members []string
+
+	Beat     time.Duration
+	Patience time.Duration // the least silence before a leader is given up
+
+	// Adaptive algorithms only.
+	Tier         int
+	Priority     int
+	Witness      bool
+	Ineligible   bool // at the start
+	Preempt      bool
+	PreemptDelay time.Duration
+	MinIsland    int
+	Meta         string
+	Lease        Lease // nil in partition mode
+}

@@ -1,0 +1,39 @@
+package election
+
+// Role is a node's part in its island.
+type Role uint8
+
+// A candidate has stood for election, or in majority mode has won it but holds no lease.
+const (
+	Follower Role = iota
+	Candidate
+	Leader
+)
+
+func (r Role) String() string {
+	return [...]string{"follower", "candidate", "leader"}[r]
+}
+
+// View is one node's belief about who leads.
+type View struct {
+	Role   Role
+	Leader string // empty while none is known
+	Term   uint64
+	Meta   string // what the leader publishes
+	Reason string // why the role or the leader last changed, in words
+	// Draining asks the leader's work to end. The node leads on until it is told that the work has.
+	Draining bool
+
+	// Majority mode only.
+	Token uint64
+	Until Time // on the leader, the end of its lease; otherwise zero
+}
+
+// Position is where a node stands in its island's relay tree.
+type Position struct {
+	Parent     string // empty on the leader and with no leader
+	Hops       int    // to the leader
+	Island     int    // nodes that the leader counts, itself included
+	Successors []string
+	Patience   Time // the silence that this node would now sit out
+}

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+const (
+	clashReason = "another live node has this id, so this one stands aside; give each node its own id"
+	// contestBeats is how long the known holder of an id has to answer before a newcomer gets it.
+	contestBeats = 2
+	// clashBeats is how long a node stands aside after it was last told to.
+	clashBeats = 16
+)
+
+// clash is set while this node is the later of two with one id. It then neither speaks nor listens to
+// the election, so it cannot lead or vote, and keeps asking whether the clash goes on.
+type clash struct {
+	addr, informer string
+	askAt, until   Time
+}
+
+func (c *clash) deadline() Time {
+	if c.addr == "" {
+		return election.Never
+	}
+	return c.askAt
+}
+
+// contested handles a known id with a new boot at a new address: a node that moved, or a clone. It asks
+// the old address, and reports whether the newcomer must wait.
+func (e *Engine) contested(l *link, addr string, p *wire.Packet) bool {
+	switch {
+	case l.rival != p.FromBoot:
+		l.rival, l.rivalAt = p.FromBoot, e.now
+		e.drop(Unproved, addr, "")
+	case l.LastHeard > l.rivalAt:
+		l.rivalAt = e.now
+		e.drop(Cloned, addr, cloneAdvice(l.id, l.addr))
+		e.answerStranger(addr, wire.Clash, p)
+	case e.now-l.rivalAt < contestBeats*e.config.Heartbeat:
+		e.drop(Unproved, addr, "")
+	default:
+		return false
+	}
+	if e.challenges.allow(e.now-e.start, e.config.Heartbeat, l.Boot) {
+		e.hello(l.addr)
+	}
+	return true
+}
+
+// meetClone handles a proved packet from another node with this node's id. The younger stands aside.
+func (e *Engine) meetClone(addr string, p *wire.Packet) {
+	// There is no session to catch a replay, so the echo must be recent.
+	if e.now-e.timeOf(p.Echo) > contestBeats*e.config.Heartbeat {
+		e.drop(Unproved, addr, "")
+		return
+	}
+	if p.Kind == wire.Clash || p.Stamp > e.stamp() {
+		e.standAside(addr, e.config.ID)
+		return
+	}
+	e.drop(Cloned, addr, cloneAdvice(e.config.ID, "this node"))
+	e.answerStranger(addr, wire.Clash, p)
+}
+
+func cloneAdvice(id, original string) string {
+	return fmt.Sprintf("the sender and %s are both live with the id %q; give each its own", original, id)
+}
+
+func (e *Engine) standAside(addr, informer string) {
+	e.drop(Cloned, addr, clashReason)
+	e.clash = clash{addr, informer, e.now + e.config.Heartbeat, e.now + clashBeats*e.config.Heartbeat}
+}
+
+func (e *Engine) checkClash() {
+	if e.now >= e.clash.until {
+		e.clash = clash{}
+		return
+	}
+	e.clash.askAt = e.now + e.config.Heartbeat
+	if l := e.book.links[e.clash.informer]; l != nil {
+		e.sendInSession(l, wire.Welcome, nil)
+	} else {
+		e.hello(e.clash.addr)
+	}
+}

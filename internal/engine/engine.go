@@ -1,0 +1,168 @@
+// Package engine is one Doyen node as a pure state machine: bytes and time go in; state to store,
+// events and bytes come out. The daemon and the simulator drive the same code.
+//
+// A host calls [Engine.Receive] for each datagram and [Engine.Tick] at [Engine.Deadline], and after
+// any call carries out [Engine.Flush]. Times never go back. An engine is not safe for concurrent use.
+package engine
+
+import (
+	"errors"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+// Time is a reading of the node's own monotonic clock, which in majority mode runs through suspend.
+type Time = election.Time
+
+// Engine runs one node.
+type Engine struct {
+	config    Config
+	id        []byte
+	keys      *wire.Keyring
+	algorithm election.Algorithm
+	adaptive  election.Adaptive // the same value, or nil
+	lease     durableLease      // nil in partition mode
+
+	start, now Time
+	book       book
+	challenges limiter
+	clash      clash
+	greeting   greeting
+	drops      drops
+
+	view     election.View // as last reported
+	since    Time
+	sent     uint64
+	received uint64
+	out      Output
+	buffer   []byte // backs out.Packets
+	options  []byte
+}
+
+// New starts a node. Its error is a [*ConfigError].
+func New(now Time, config Config) (*Engine, error) {
+	config, err := config.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{config: config, id: []byte(config.ID), start: now, now: now, since: now}
+	if err := e.SetKeys(config.Keys); err != nil {
+		return nil, err
+	}
+	e.book = newBook(config.ID, config.Roster)
+	settings := config.settings()
+	if config.Majority {
+		if e.lease, err = newLease(now, config); err != nil {
+			return nil, err
+		}
+		settings.Lease = e.lease
+	}
+	e.algorithm = config.Algorithm.New(now, settings, network{e})
+	e.adaptive, _ = e.algorithm.(election.Adaptive)
+	e.greeting.due = election.Never
+	if e.adaptive == nil {
+		e.greeting = greeting{due: now, rounds: greetingRounds}
+	}
+	e.view = e.algorithm.View()
+	return e, nil
+}
+
+// Deadline is when Tick is next needed. Any other call may bring it forward.
+func (e *Engine) Deadline() Time {
+	return min(e.algorithm.Deadline(), e.greeting.due, e.clash.deadline())
+}
+
+// Tick runs the timers that are due. Calling it early is harmless.
+func (e *Engine) Tick(now Time) {
+	e.now = now
+	if now >= e.greeting.due {
+		e.greetStrangers()
+	}
+	if now >= e.clash.deadline() {
+		e.checkClash()
+	}
+	if now >= e.algorithm.Deadline() {
+		e.algorithm.Tick(now)
+	}
+	e.observe()
+}
+
+// ErrFixed is the answer to steering an algorithm that ranks by id alone.
+var ErrFixed = errors.New("only the mesh algorithm can do this; bully and ring rank by id alone")
+
+func (e *Engine) steer(now Time, step func(election.Adaptive) error) error {
+	if e.adaptive == nil {
+		return ErrFixed
+	}
+	e.now = now
+	defer e.observe()
+	return step(e.adaptive)
+}
+
+// Resign starts a planned handover, to heir if one is named. The view turns to Draining, and the
+// handover follows [Engine.Drained].
+func (e *Engine) Resign(now Time, heir string) error {
+	return e.steer(now, func(a election.Adaptive) error { return a.Resign(now, heir) })
+}
+
+// SetPriority changes this node's rank.
+func (e *Engine) SetPriority(now Time, priority int) error {
+	if err := checkRange("Priority", priority, 0, election.MaxPriority); err != nil {
+		return err
+	}
+	return e.steer(now, func(a election.Adaptive) error { a.SetPriority(now, priority); return nil })
+}
+
+// SetEligible says whether this node may lead. Why, if given, words the handover that it may cause.
+func (e *Engine) SetEligible(now Time, eligible bool, why string) error {
+	return e.steer(now, func(a election.Adaptive) error { a.SetEligible(now, eligible, why); return nil })
+}
+
+// notify tells the algorithm something that a fixed one has no use for.
+func (e *Engine) notify(now Time, step func(election.Adaptive, Time)) {
+	if e.adaptive != nil {
+		e.now = now
+		step(e.adaptive, now)
+		e.observe()
+	}
+}
+
+// Drained says that the leader's work has ended. A host owes this call whenever [Engine.View] is
+// Draining, even if it runs no work.
+func (e *Engine) Drained(now Time) { e.notify(now, election.Adaptive.Drained) }
+
+// Leave starts a planned stop. The host may stop once it has flushed and the view is not Draining.
+func (e *Engine) Leave(now Time) { e.notify(now, election.Adaptive.Leave) }
+
+// Doubt passes on an unauthenticated sign, such as a refused connection, that peer's process is gone.
+// It hastens a check that a live peer passes, and never shortens a lease.
+func (e *Engine) Doubt(now Time, peer string) {
+	e.notify(now, func(a election.Adaptive, now Time) { a.Doubt(now, peer) })
+}
+
+// SetKeys replaces the keys. Sessions carry on, so no election follows.
+func (e *Engine) SetKeys(keys []wire.Key) error {
+	ring, err := wire.NewKeyring(e.config.Group, keys)
+	if err != nil {
+		return &ConfigError{"Keys", err.Error()}
+	}
+	e.keys = ring
+	return nil
+}
+
+// SetRoster replaces the configured peers, and never the voters. With Bully and Ring only addresses
+// may change.
+func (e *Engine) SetRoster(now Time, roster *Roster) error {
+	if err := e.config.checkRoster(roster); err != nil {
+		return err
+	}
+	if e.adaptive == nil {
+		if !e.book.roster.sameIDs(roster, e.config.ID) {
+			return &ConfigError{"Peers", "bully and ring cannot change their members while running; restart the node"}
+		}
+		e.greeting = greeting{due: now, rounds: greetingRounds}
+	}
+	e.book.setRoster(roster)
+	return nil
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+// link is the session with one run of one peer, and what has been measured over it.
+type link struct {
+	election.Link
+	id, addr string
+
+	// Stamps of our own. A packet must echo at least floor, and one from another boot more than opened.
+	floor, opened uint64
+	echoed        uint64 // the newest that the peer has echoed
+	challenged    uint64 // the newest that it has echoed in a Challenge or a Clash
+
+	// The peer's stamps.
+	stamp     uint64
+	stampAt   Time
+	multicast uint64 // of its newest multicast packet
+
+	window  wire.Window
+	counter uint64 // of our last packet
+
+	book       uint16 // the peer's digest of known ids
+	introduced int    // how far through our links we have introduced it
+
+	rival   election.Boot // another boot that claims this id from another address
+	rivalAt Time
+}
+
+const (
+	// lossGain makes the estimate remember about thirty packets.
+	lossGain = 1.0 / 32
+	// maxGap is the most that one run of missing packets counts for. A longer run is an outage, which
+	// says nothing of the link while it works.
+	maxGap = 6
+)
+
+// countArrival updates the loss estimate from the packet counter, so a late packet is not a lost one.
+func (l *link) countArrival(counter, previousTop uint64) {
+	if counter < previousTop {
+		l.LossIn = max(0, l.LossIn-lossGain)
+		return
+	}
+	if previousTop != 0 {
+		for range min(counter-previousTop-1, maxGap) {
+			// The conversion forbids a fused multiply-add, which would round differently on Arm.
+			l.LossIn += float64((1 - l.LossIn) * lossGain)
+		}
+	}
+	if l.LossIn -= float64(l.LossIn * lossGain); l.LossIn < 1.0/1024 {
+		l.LossIn = 0
+	}
+}
+
+// sampleRoundTrip smooths as TCP does (RFC 6298). The sample excludes the time that the peer sat on the
+// stamp, but that is measured by the peer's clock, whose drift would swamp a short trip after a long wait.
+func (l *link) sampleRoundTrip(sinceEcho, held, beat time.Duration) {
+	sample := max(sinceEcho-held, time.Microsecond)
+	switch {
+	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
+	case l.RoundTrip == 0:
+		l.RoundTrip, l.Jitter = sample, sample/4
+	default:
+		// One stall, of either process, must not slow the next failover for long.
+		sample = min(sample, 2*l.RoundTrip+4*l.Jitter+beat/4)
+		l.Jitter += ((l.RoundTrip - sample).Abs() - l.Jitter) / 4
+		l.RoundTrip += (sample - l.RoundTrip) / 8
+	}
+}

@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+// Receive handles one datagram from addr, and keeps no reference to it.
+//
+// A packet changes state only if it is authentic, names this run of this node, and echoes a stamp that
+// no packet of an earlier session can hold. Anything less earns at most a rate-limited challenge.
+func (e *Engine) Receive(now Time, addr string, datagram []byte) {
+	e.now = now
+	var p wire.Packet
+	if err := e.keys.Open(datagram, &p); err != nil {
+		e.drop(causeOf(err), addr, "")
+		return
+	}
+	l := e.book.links[string(p.From)]
+	switch {
+	case p.FromBoot == e.config.Boot:
+		if !p.Multicast {
+			e.book.identify(addr, e.config.ID)
+		}
+	case p.Algorithm != e.config.Algorithm.Code:
+		e.drop(Mismatched, addr, "")
+	case p.Multicast:
+		e.receiveMulticast(l, addr, &p)
+	case !e.proves(l, &p):
+		e.challenge(addr, &p)
+	case string(p.From) == e.config.ID:
+		e.meetClone(addr, &p)
+	default:
+		if l = e.session(l, addr, &p); l != nil {
+			e.receiveInSession(l, addr, &p)
+		}
+	}
+	e.observe()
+}
+
+// proves reports whether p was made for this run, and later than any packet of a closed session.
+func (e *Engine) proves(l *link, p *wire.Packet) bool {
+	switch {
+	case p.ToBoot != e.config.Boot || p.Echo > e.stamp():
+		return false
+	case l == nil || l.Boot == 0:
+		return p.Echo > e.book.forgotten
+	case l.Boot == p.FromBoot:
+		return p.Echo >= l.floor
+	}
+	// A dead run cannot have heard a stamp from after its successor's session opened.
+	return p.Echo > l.opened
+}
+
+// challenge answers an unproved packet with a stamp to echo, and remembers nothing.
+func (e *Engine) challenge(addr string, p *wire.Packet) {
+	if p.Kind != wire.Hello && p.Kind != wire.Beacon {
+		e.drop(Unproved, addr, "")
+	}
+	// Challenges are never answered in kind, so no two nodes can keep each other talking.
+	if p.Kind != wire.Challenge && p.Kind != wire.Clash {
+		e.answerStranger(addr, wire.Challenge, p)
+	}
+}
+
+func (e *Engine) answerStranger(addr string, kind election.Kind, p *wire.Packet) {
+	if e.challenges.allow(e.now-e.start, e.config.Heartbeat, p.FromBoot) {
+		e.emit(addr, &wire.Packet{Kind: kind, ToBoot: p.FromBoot, Echo: p.Stamp})
+	}
+}
+
+// session returns the link that a proved packet belongs to, opening it if need be, or nil.
+func (e *Engine) session(l *link, addr string, p *wire.Packet) *link {
+	if l == nil {
+		if l = e.admit(string(p.From), addr); l == nil {
+			e.drop(Unlisted, addr, "")
+			return nil
+		}
+	}
+	if l.Boot == p.FromBoot {
+		return l
+	}
+	if l.Boot != 0 && l.addr != addr && e.contested(l, addr, p) {
+		return nil
+	}
+	// The path's measurements outlive a restart. The counter starts from the clock, which is above any
+	// that an evicted link to this peer had reached.
+	*l = link{Link: l.Link, id: l.id, addr: addr, floor: p.Echo, opened: e.stamp(), multicast: p.Stamp, counter: max(l.counter, e.stamp())}
+	l.Boot = p.FromBoot
+	e.book.identify(addr, l.id)
+	return l
+}
+
+// evictAfter is how many beats a learned peer must be silent before a newcomer may take its place.
+const evictAfter = 1024
+
+// admit makes room for a peer's link, or returns nil.
+func (e *Engine) admit(id, addr string) *link {
+	if !e.book.roster.has(id) {
+		full := len(e.book.roster.ids)+len(e.book.learned) >= e.config.Algorithm.MaxPeers
+		if e.adaptive == nil || !validName(id) || full && !e.book.evict(e.now-evictAfter*e.config.Heartbeat, e.stamp()) {
+			return nil
+		}
+	}
+	return e.book.add(id, addr)
+}
+
+func (e *Engine) receiveInSession(l *link, addr string, p *wire.Packet) {
+	if p.Kind == wire.Challenge || p.Kind == wire.Clash {
+		e.receiveChallenge(l, addr, p)
+		return
+	}
+	top := l.window.Top()
+	if !l.window.Accept(p.Counter) {
+		e.drop(Replayed, addr, "")
+		return
+	}
+	l.countArrival(p.Counter, top)
+	if p.Counter > top {
+		l.LossOut = float64(p.Loss) / 256
+	}
+	e.heard(l, addr, p)
+	e.readOptions(p.Options)
+	e.deliver(l, addr, p)
+}
+
+// receiveChallenge needs no counter: each answers one packet of ours, so only a newer echo is news.
+func (e *Engine) receiveChallenge(l *link, addr string, p *wire.Packet) {
+	if p.Echo <= l.challenged {
+		e.drop(Unproved, addr, "")
+		return
+	}
+	l.challenged = p.Echo
+	e.heard(l, addr, p)
+	e.received++
+	switch {
+	case p.Kind == wire.Clash:
+		e.standAside(addr, l.id)
+	case e.adaptive != nil && e.clash.addr == "":
+		e.adaptive.Challenged(e.now, l.id)
+	default:
+		e.sendInSession(l, wire.Welcome, nil)
+	}
+}
+
+// heard notes a fresh unicast packet. Only the peer's newest may move its address.
+func (e *Engine) heard(l *link, addr string, p *wire.Packet) {
+	l.LastHeard = e.now
+	if p.Stamp > l.stamp {
+		l.stamp, l.stampAt, l.book = p.Stamp, e.now, p.Book
+		if l.addr != addr {
+			l.addr = addr
+			e.book.identify(addr, l.id)
+		}
+	}
+	if p.Echo > l.echoed {
+		l.echoed = p.Echo
+		l.sampleRoundTrip(e.now-e.timeOf(p.Echo), time.Duration(p.Held)*time.Microsecond, e.config.Heartbeat)
+	}
+}
+
+// receiveMulticast lets a packet for the whole link through only inside a session that unicast opened.
+func (e *Engine) receiveMulticast(l *link, addr string, p *wire.Packet) {
+	switch {
+	case l == nil || l.Boot != p.FromBoot:
+		e.challenge(addr, p)
+	case p.Stamp <= l.multicast:
+		e.drop(Unproved, addr, "")
+	default:
+		l.multicast = p.Stamp
+		if p.Kind == wire.Beacon && l.addr != addr {
+			e.challenge(addr, p) // it may have moved
+		}
+		e.deliver(l, addr, p)
+	}
+}
+
+func (e *Engine) deliver(l *link, addr string, p *wire.Packet) {
+	if p.Kind < wire.FirstHandshake && e.clash.addr == "" {
+		m := election.Message{From: l.id, Kind: p.Kind, Body: p.Body, Heard: e.timeOf(l.echoed), Multicast: p.Multicast}
+		if err := e.algorithm.Receive(e.now, m); err != nil {
+			if mismatch, ok := errors.AsType[election.Mismatch](err); ok {
+				e.drop(Mismatched, addr, mismatch.Error())
+			} else {
+				e.drop(Malformed, addr, "")
+			}
+			return
+		}
+	}
+	e.received++
+}

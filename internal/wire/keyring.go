@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"hash"
+)
+
+// KeySize is the length of a group key, and MaxKeys bounds the work that one forged packet can cause.
+const (
+	KeySize = 32
+	MaxKeys = 8
+)
+
+// Key is a group's shared secret.
+type Key [KeySize]byte
+
+// Keyring seals and opens one group's packets. It is not safe for concurrent use.
+type Keyring struct {
+	groupTag [4]byte
+	macs     []hash.Hash
+	sum      [sha256.Size]byte
+}
+
+// NewKeyring signs with the first key and accepts all of them. With no keys it uses the all-zero key,
+// which anybody can: packets then run the same code, and are guarded only against damage.
+func NewKeyring(group string, keys []Key) (*Keyring, error) {
+	if len(keys) > MaxKeys {
+		return nil, fmt.Errorf("%d keys, but the limit is %d; remove the retired ones", len(keys), MaxKeys)
+	}
+	if len(keys) == 0 {
+		keys = []Key{{}}
+	}
+	// The tag only sorts strangers from forgers in the log. The derived key is what binds the group.
+	digest := sha256.Sum256([]byte(group))
+	k := &Keyring{groupTag: [4]byte(digest[:4])}
+	for _, key := range keys {
+		derived, err := hkdf.Key(sha256.New, key[:], nil, "doyen packet "+group, sha256.Size)
+		if err != nil {
+			return nil, fmt.Errorf("deriving the packet key: %w", err)
+		}
+		k.macs = append(k.macs, hmac.New(sha256.New, derived))
+	}
+	return k, nil
+}
+
+// sign returns a MAC that is valid until the next call.
+func (k *Keyring) sign(key int, message []byte) []byte {
+	mac := k.macs[key]
+	mac.Reset()
+	mac.Write(message)
+	return mac.Sum(k.sum[:0])[:macSize]
+}
+
+func (k *Keyring) verify(message, mac []byte) bool {
+	for key := range k.macs {
+		if hmac.Equal(k.sign(key, message), mac) {
+			return true
+		}
+	}
+	return false
+}
