@@ -1,0 +1,208 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/engine"
+)
+
+// State is what a node's process is doing.
+type State uint8
+
+// A frozen process hears and sends nothing, but its clock runs on.
+const (
+	Off State = iota
+	Running
+	Frozen
+)
+
+func (s State) String() string { return [...]string{"off", "running", "paused"}[s] }
+
+// node is a host and the process on it.
+type node struct {
+	index int
+	clock clock
+	process
+
+	links      []override // sorted by peer
+	side       int
+	deaf, mute bool
+	sent       Traffic
+
+	runs     int // how often it has started or stopped
+	disk     disk
+	spec     Node
+	resolved engine.Config
+}
+
+// process is what a crash destroys.
+type process struct {
+	state     State
+	engine    *engine.Engine
+	alarm     Time // of the timer event that counts
+	spins     int  // ticks in a row that left the deadline in the past
+	inbox     []*event
+	busyUntil Time
+	overdue   []func() // what fell due during a pause
+	leaving   bool
+	work      work
+}
+
+// Start starts node i with a new boot id and what its disk holds, unless it runs already. If the engine
+// refuses, the node stays off and observers see [Refused].
+func (s *Sim) Start(i int) {
+	n := &s.nodes[i]
+	if n.state != Off {
+		return
+	}
+	config := n.spec.Config
+	config.Boot, config.State = election.Boot(max(s.random.Uint64(), 1)), n.disk.synced
+	e, err := engine.New(n.clock.read(s.now), config)
+	if err != nil {
+		s.announce(Change{Kind: Refused, Node: i, Text: err.Error()})
+		return
+	}
+	n.runs++
+	n.process = process{state: Running, engine: e, alarm: election.Never}
+	n.resolved, _ = config.Resolve() // engine.New has just accepted it
+	s.announce(Change{Kind: Started, Node: i})
+	// The engine has no event for the view that it starts with.
+	if view := e.View(); view.Role != election.Follower || view.Leader != "" {
+		s.publish(n, engine.Event{View: view})
+	}
+	s.flush(n)
+}
+
+// Crash cuts node i's power: it says nothing, and loses what it has not synced.
+func (s *Sim) Crash(i int) { s.end(&s.nodes[i], Crashed) }
+
+// Restart crashes node i if it runs, and starts it.
+func (s *Sim) Restart(i int) {
+	s.Crash(i)
+	s.Start(i)
+}
+
+func (s *Sim) end(n *node, how ChangeKind) {
+	if n.state == Off {
+		return
+	}
+	for _, e := range n.inbox {
+		s.report(&e.Packet, Unheard)
+		s.queue.recycle(e)
+	}
+	working := n.work.running
+	n.runs++
+	n.process = process{alarm: election.Never}
+	n.disk.losePower(s.random)
+	s.announce(Change{Kind: how, Node: n.index})
+	if working {
+		s.announce(Change{Kind: WorkKilled, Node: n.index})
+	}
+}
+
+// Pause freezes node i's process, as SIGSTOP or a suspended machine does.
+func (s *Sim) Pause(i int) {
+	if n := &s.nodes[i]; n.state == Running {
+		n.state, n.alarm, n.busyUntil = Frozen, election.Never, 0
+		s.announce(Change{Kind: Paused, Node: i})
+	}
+}
+
+// Resume thaws node i. Chance decides whether its timers or its waiting packets come first, as on a
+// real host.
+func (s *Sim) Resume(i int) {
+	n := &s.nodes[i]
+	if n.state != Frozen {
+		return
+	}
+	n.state = Running
+	s.announce(Change{Kind: Resumed, Node: i})
+	if s.random.chance(0.5) {
+		n.engine.Tick(n.clock.read(s.now))
+	}
+	s.flush(n)
+	s.serve(n)
+	for len(n.overdue) > 0 {
+		f := n.overdue[0]
+		n.overdue = n.overdue[1:]
+		f()
+	}
+}
+
+// later has n's process call f after d. A pause puts the call off, and a crash cancels it.
+func (s *Sim) later(n *node, d time.Duration, f func()) {
+	run := n.runs
+	s.At(s.now+d, func() {
+		if n.runs == run {
+			s.whenAwake(n, f)
+		}
+	})
+}
+
+func (s *Sim) whenAwake(n *node, f func()) {
+	switch n.state {
+	case Running:
+		f()
+	case Frozen:
+		n.overdue = append(n.overdue, f)
+	}
+}
+
+// flush does what a host owes its engine after any call.
+func (s *Sim) flush(n *node) {
+	out := n.engine.Flush()
+	for _, event := range out.Events {
+		s.publish(n, event)
+	}
+	draining := n.engine.View().Draining
+	if draining || n.work.draining {
+		s.steerWork(n, n.engine.View())
+	}
+	for i := range out.Packets {
+		s.send(n, &out.Packets[i])
+	}
+	for _, w := range out.Warnings {
+		s.announce(Change{Kind: Warned, Node: n.index, Text: fmt.Sprintf("dropped a packet from %s: %s", w.Addr, w.Text)})
+	}
+	if out.Store != nil {
+		s.write(n, out.Store)
+	}
+	if n.leaving && !draining {
+		s.end(n, Stopped)
+		return
+	}
+	s.setAlarm(n)
+}
+
+// setAlarm only ever brings the alarm forward. Most packets put the deadline off, and one early alarm
+// costs less than moving it each time.
+func (s *Sim) setAlarm(n *node) {
+	if due := max(n.clock.when(n.engine.Deadline()), s.now); due < n.alarm {
+		n.alarm = due
+		s.queue.add(due, timer).To = n.index
+	}
+}
+
+// maxSpins turns an engine that would keep its host busy for ever into a failure that can be seen.
+const maxSpins = 1000
+
+func (s *Sim) ring(n *node) {
+	if n.alarm != s.now || n.state != Running {
+		return
+	}
+	n.alarm = election.Never
+	now := n.clock.read(s.now)
+	if n.engine.Deadline() > now {
+		s.setAlarm(n)
+		return
+	}
+	n.engine.Tick(now)
+	if n.engine.Deadline() > now {
+		n.spins = 0
+	} else if n.spins++; n.spins > maxSpins {
+		panic(fmt.Sprintf("at %v, Tick leaves the deadline of %s in the past", s.now, n.spec.ID))
+	}
+	s.flush(n)
+}
