@@ -149,3 +149,6 @@ func (s *Sim) deliverOldest(n *node) {
 	s.deliver(n, e)
 	s.queue.recycle(e)
 }
+
+// SetHandling replaces [Config.Handling] for the packets that no receiver has begun on.
+func (s *Sim) SetHandling(d time.Duration) { s.config.Handling = d }
