@@ -1,0 +1,254 @@
+package topology
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// column is what a column of an edge list means.
+type column int
+
+const (
+	endA column = iota
+	endB
+	qualityAB
+	qualityBA
+	qualityBoth
+	lossBoth
+	delayMs
+	remark
+)
+
+var columnNames = map[string]column{
+	"a": endA, "source": endA, "from": endA,
+	"b": endB, "target": endB, "to": endB,
+	"tq_a": qualityAB, "source_tq": qualityAB,
+	"tq_b": qualityBA, "target_tq": qualityBA,
+	"tq": qualityBoth, "quality": qualityBoth,
+	"loss": lossBoth, "delay_ms": delayMs,
+	"type": remark, "name": remark, "comment": remark, "": remark,
+}
+
+const (
+	separators = ",;\t| "
+	// titleRows is how far down a header may be.
+	titleRows = 10
+	// maxDelayMs is an hour.
+	maxDelayMs = 3_600_000
+)
+
+type row struct {
+	line  int
+	cells []string
+}
+
+func (b *builder) readEdgeList(text string) error {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	separator, header := findLayout(text)
+	rows, err := readRows(text, separator, header+1+MaxEdges+1)
+	if parse, bad := errors.AsType[*csv.ParseError](err); bad {
+		return b.errorf(parse.StartLine, "%v; close the quotation mark or remove it", parse.Err)
+	}
+	if len(rows) > header+1+MaxEdges {
+		return b.errorf(rows[len(rows)-1].line, "more links than the limit of %d; simulate a part of the network", MaxEdges)
+	}
+	if len(rows) == header+1 {
+		return b.errorf(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "there are no links; list one a line, under the header source,target")
+	}
+	columns, err := b.readHeader(rows, header)
+	if err != nil {
+		return err
+	}
+	for _, r := range rows[header+1:] {
+		if header >= 0 && slices.Equal(r.cells, rows[header].cells) && len(r.cells) > 2 {
+			continue // two exports, pasted together
+		}
+		if err := b.readLink(r, columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readRows returns up to limit rows that are neither blank nor comments, less their empty last cells.
+func readRows(text string, separator rune, limit int) ([]row, error) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.Comment, reader.FieldsPerRecord = separator, '#', -1
+	reader.TrimLeadingSpace = separator != '\t'
+	var rows []row
+	for len(rows) < limit {
+		cells, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return rows, err
+		}
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		for len(cells) > 0 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		if len(cells) > 0 {
+			line, _ := reader.FieldPos(0)
+			rows = append(rows, row{line, cells})
+		}
+	}
+	return rows, nil
+}
+
+// findLayout finds the separator under which some early row is a header. Failing that, the header is
+// -1 and the separator is the first that divides the first row.
+func findLayout(text string) (separator rune, header int) {
+	for _, candidate := range separators {
+		rows, _ := readRows(text, candidate, titleRows) // the full reading reports any error
+		for i, r := range rows {
+			// Further down, a bare "a,b" is a link between nodes of those names, unless a title led to it.
+			if isHeader(r) && (i == 0 || !isBare(r) || len(rows[0].cells) == 1) {
+				return candidate, i
+			}
+		}
+		if separator == 0 && len(rows) > 0 && len(rows[0].cells) > 1 {
+			separator = candidate
+		}
+	}
+	if separator == 0 {
+		separator = ','
+	}
+	return separator, -1
+}
+
+func columnKey(name string) string {
+	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name))
+}
+
+func isHeader(r row) bool {
+	var ends [2]bool
+	for _, cell := range r.cells {
+		if c, known := columnNames[columnKey(cell)]; known && c <= endB {
+			ends[c] = true
+		} else if _, err := ParseShare(cell); err == nil {
+			return false
+		}
+	}
+	return ends[endA] && ends[endB]
+}
+
+func isBare(r row) bool { return len(r.cells) == 2 && len(r.cells[0]) == 1 && len(r.cells[1]) == 1 }
+
+// shared counts the most ends that any of rows has in common with first.
+func shared(first row, rows []row) (most int) {
+	for _, r := range rows {
+		count := 0
+		for _, end := range first.cells[:2] {
+			if slices.ContainsFunc(r.cells[:min(2, len(r.cells))], func(cell string) bool { return strings.EqualFold(cell, end) }) {
+				count++
+			}
+		}
+		most = max(most, count)
+	}
+	return most
+}
+
+// readHeader returns the meaning of each column. It refuses a first row that may be a header or a link.
+func (b *builder) readHeader(rows []row, header int) ([]column, error) {
+	if header < 0 {
+		first := rows[0]
+		_, notNumber := strconv.Atoi(first.cells[0])
+		if len(first.cells) < 2 || notNumber != nil && len(rows) > 1 && shared(first, rows[1:]) == 0 {
+			return nil, b.errorf(first.line, "%.60q is not a known header; name the first two columns source,target", strings.Join(first.cells, ","))
+		}
+		if len(first.cells) == 3 {
+			return []column{endA, endB, qualityBoth}, nil
+		}
+		return []column{endA, endB, qualityAB, qualityBA, remark}, nil
+	}
+	r := rows[header]
+	if isBare(r) && shared(r, rows[header+1:]) == 1 {
+		return nil, b.errorf(r.line, "%q may be a header or a link; begin the file with the header source,target", strings.Join(r.cells, ","))
+	}
+	var columns []column
+	for _, name := range r.cells {
+		c, known := columnNames[columnKey(name)]
+		switch {
+		case !known:
+			c = remark
+			b.Notes = append(b.Notes, b.errorf(r.line, "the column %.40q is unknown and ignored; the known ones are source, target, tq_a, tq_b, quality, loss and delay_ms", name).Error())
+		case c != remark && slices.Contains(columns, c):
+			return nil, b.errorf(r.line, "the column %q repeats an earlier one; remove one of them", name)
+		}
+		columns = append(columns, c)
+	}
+	return columns, nil
+}
+
+func (b *builder) readLink(r row, columns []column) error {
+	if len(r.cells) > len(columns) {
+		return b.errorf(r.line, "%d cells, but there are only %d columns; put a number with a decimal comma in quotation marks", len(r.cells), len(columns))
+	}
+	e := Edge{A: -1, B: -1, AB: 1, BA: 1}
+	for i, cell := range r.cells {
+		if cell == "" {
+			continue
+		}
+		var err error
+		switch columns[i] {
+		case endA:
+			e.A, err = b.nodeNamed(r.line, cell)
+		case endB:
+			e.B, err = b.nodeNamed(r.line, cell)
+		default:
+			err = b.setQuality(r.line, &e, columns[i], cell)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if e.A < 0 || e.B < 0 {
+		return b.errorf(r.line, "a link needs two nodes, but the row is %.60q", strings.Join(r.cells, ","))
+	}
+	return b.addEdge(r.line, e)
+}
+
+// nodeNamed ignores letter case, which spreadsheets change as one types. The first spelling is the id.
+func (b *builder) nodeNamed(line int, name string) (int, error) {
+	key := strings.ToLower(name)
+	if i, seen := b.nodes[key]; seen {
+		return i, nil
+	}
+	return b.addNode(line, key, name)
+}
+
+func (b *builder) setQuality(line int, e *Edge, c column, text string) error {
+	switch c {
+	case remark:
+		return nil
+	case delayMs:
+		ms, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+		if err != nil || !(ms >= 0 && ms <= maxDelayMs) {
+			return b.errorf(line, "the delay %.40q is not a number of milliseconds from 0 to %d", text, maxDelayMs)
+		}
+		e.Delay = time.Duration(ms * float64(time.Millisecond))
+		return nil
+	}
+	share, err := ParseShare(text)
+	if err != nil {
+		return b.errorf(line, "%v", err)
+	}
+	if c == lossBoth {
+		share = 1 - share
+	}
+	if c != qualityBA {
+		e.AB *= share
+	}
+	if c != qualityAB {
+		e.BA *= share
+	}
+	return nil
+}
