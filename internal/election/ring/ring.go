@@ -122,9 +122,10 @@ func (n *node) onToken(now election.Time, m fixed.Message, t token) {
 }
 
 func (n *node) onElection(now election.Time, m fixed.Message, t token) {
+	rival := n.passed.starter
 	switch {
-	case n.Role == election.Candidate && n.passed.kind == Election && t.starter < n.passed.starter:
-		return // Repair: of several starters, only the highest one's lap goes all the way.
+	case n.Role == election.Candidate && n.passed.kind == Election && t.starter < rival && rival < t.ceiling:
+		return // Repair: of several starters not given up, only the highest one's lap goes all the way.
 	case n.HearsLeader(now):
 		t.live.add(n.Leader) // Repair: one node's false alarm does not unseat a live leader.
 	case n.Role != election.Leader:
