@@ -1,0 +1,39 @@
+package doyen
+
+import (
+	"errors"
+
+	"github.com/doyen/doyen/internal/engine"
+)
+
+var (
+	// ErrLost is the [context.Cause] of work whose node no longer leads. Another node may lead already,
+	// so the work should stop at once.
+	ErrLost = errors.New("leadership was lost")
+	// ErrHandover is the [context.Cause] of work whose node plans to step down. The node leads on until
+	// the work returns, unless [Term.Lost] says otherwise.
+	ErrHandover = errors.New("leadership is being handed over")
+	// ErrNotLeader is the answer to resigning on a node that does not lead.
+	ErrNotLeader = errors.New("this node does not lead")
+	// ErrClosed is the answer of a node after [Node.Close].
+	ErrClosed = errors.New("the node is closed")
+)
+
+// ConfigError is a setting that cannot be used.
+type ConfigError struct {
+	Field   string // of Config
+	Problem string // the cause and the fix
+}
+
+func (e *ConfigError) Error() string { return e.Field + ": " + e.Problem }
+
+// publicError translates the engine's errors, whose types callers cannot name.
+func publicError(err error) error {
+	if config, ok := errors.AsType[*engine.ConfigError](err); ok {
+		return &ConfigError{config.Field, config.Problem}
+	}
+	if errors.Is(err, engine.ErrFixed) {
+		return &ConfigError{"Algorithm", err.Error()}
+	}
+	return err
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package clock
+
+func newSystemClock() (Clock, error) { return newGoClock(), nil }

@@ -1,0 +1,105 @@
+// Package store keeps one node's state, as opaque bytes, in a folder that no other node may use meanwhile.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// maxState is far above any real state, and bounds what a stray file can cost.
+const maxState = 1 << 20
+
+// Store is an open, locked folder. It is not safe for concurrent use.
+type Store struct {
+	dir  string
+	lock *os.File
+}
+
+// Open creates the folder if it is missing, and locks it until Close or the death of the process.
+func Open(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := makeDir(dir); err != nil {
+		return nil, err
+	}
+	// Locking needs no right to write, so a node whose disk has turned read-only still starts.
+	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	switch held, err := tryLock(lock); {
+	case err != nil:
+		return nil, errors.Join(fmt.Errorf("locking %s: %w", dir, err), lock.Close())
+	case !held:
+		return nil, errors.Join(fmt.Errorf("%s is locked by another running node; give each node its own folder", dir), lock.Close())
+	}
+	return &Store{dir, lock}, nil
+}
+
+// makeDir syncs the parent of each folder that it creates, or a power cut could take the folder away
+// with the synced state inside.
+func makeDir(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncDir(parent)
+}
+
+// Path names the state file.
+func (s *Store) Path() string { return filepath.Join(s.dir, "state") }
+
+// Read returns the state, which is nil only if there is no file.
+func (s *Store) Read() ([]byte, error) {
+	if _, err := os.Lstat(s.Path()); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	file, err := os.Open(s.Path())
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // nothing was written
+	state, err := io.ReadAll(io.LimitReader(file, maxState+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(state) > maxState:
+		return nil, fmt.Errorf("%s is too large to be a Doyen state file; use a folder of the node's own", s.Path())
+	}
+	// A run that died between its rename and its sync left a state that is visible but not yet durable.
+	// This fails on a read-only disk, where nothing is waiting to be written.
+	_ = syncDir(s.dir)
+	return state, nil
+}
+
+// Write replaces the state. After a crash at any instant the file holds the old state or the new, and
+// after a nil error the new.
+func (s *Store) Write(state []byte) error {
+	// The lock makes a fixed name safe, and so crashes leave no growing litter.
+	draft := s.Path() + ".new"
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(state)
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return replace(draft, s.Path())
+}
+
+// Close unlocks the folder.
+func (s *Store) Close() error { return errors.Join(unlock(s.lock), s.lock.Close()) }

@@ -1,0 +1,7 @@
+//go:build unix
+
+package tripwire
+
+import "syscall"
+
+const errRefused = syscall.ECONNREFUSED

@@ -1,0 +1,92 @@
+// Package tripwire notices, with no timer, that a peer's process has died on a host that lives on: the
+// kernel then closes the process's TCP connections and refuses its port.
+//
+// No data passes and nothing is authenticated, so a trip is only a hint. Where TCP is blocked the wire
+// never trips, and heartbeats find the death as they would anyway.
+package tripwire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// maxHeld is many times the three successors that a leader has.
+	maxHeld = 32
+
+	// A dying process's listener may close just after its connections, so the first redials are quick.
+	minPause = 250 * time.Microsecond
+	maxPause = 30 * time.Second
+	// unreachablePause is the least wait after a dial that got no connection.
+	unreachablePause = time.Second
+	dialTimeout      = 5 * time.Second
+)
+
+// Serve holds the connections of watchers open until ctx ends, and then closes listener.
+func Serve(ctx context.Context, listener net.Listener) {
+	var holders sync.WaitGroup
+	defer holders.Wait()
+	holders.Go(func() {
+		<-ctx.Done()
+		_ = listener.Close() // nothing was written
+	})
+	slots := make(chan struct{}, maxHeld)
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			sleep(ctx, unreachablePause) // out of descriptors, most likely
+			continue
+		}
+		select {
+		case slots <- struct{}{}:
+			holders.Go(func() { hold(ctx, conn); <-slots })
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+// Watch keeps a connection to addr until ctx ends, and calls trip each time that it closes and a redial
+// is refused. A port that has never accepted proves nothing: a firewall may be refusing for it.
+func Watch(ctx context.Context, addr string, trip func()) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	armed := false
+	for pause := time.Duration(0); sleep(ctx, pause); pause = min(max(2*pause, minPause), maxPause) {
+		conn, err := dialer.DialContext(ctx, "tcp", addr)
+		switch {
+		case err == nil:
+			armed = true
+			since := time.Now()
+			hold(ctx, conn)
+			if time.Since(since) > max(pause, unreachablePause/10) {
+				pause = 0
+			}
+		case errors.Is(err, syscall.ECONNRESET):
+			// The listener closed with this connection in its queue. The next dial will tell.
+		default:
+			if armed && errors.Is(err, errRefused) {
+				trip()
+			}
+			armed, pause = false, max(pause, unreachablePause/2)
+		}
+	}
+}
+
+// hold closes conn when the other end closes it or speaks, or when ctx ends.
+func hold(ctx context.Context, conn net.Conn) {
+	defer conn.Close() //nolint:errcheck // nothing was written
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	_, _ = conn.Read(make([]byte, 1))
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}

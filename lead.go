@@ -1,0 +1,130 @@
+package doyen
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+// Lead calls work each time that this node becomes leader, one call at a time, on the caller's goroutine.
+//
+// The work's context ends when it must stop, and [context.Cause] says why: [ErrLost], [ErrHandover], or
+// the cause of ctx. A planned handover waits for the work to return. Work that was told to stop may return
+// nil or its context's error, and Lead then waits for the next term.
+//
+// Lead returns the work's result if the work returns unasked or with any other error, ctx's error when
+// ctx ends, and [ErrClosed] when the node closes. Several calls may run at once. When the last returns on
+// a leader, the node resigns, since it would lead with nobody at work. It stays in the group and may win
+// again, so follow with [Node.Close] or [Node.SetEligible].
+func (n *Node) Lead(ctx context.Context, work func(ctx context.Context, term Term) error) error {
+	n.mu.Lock()
+	n.leads++
+	n.mu.Unlock()
+	defer n.endLead()
+	for {
+		j, err := n.awaitTerm(ctx)
+		if err != nil {
+			return err
+		}
+		if again, err := n.run(j, work); !again {
+			return err
+		}
+	}
+}
+
+// job is one call of a user's work, and its context.
+type job struct {
+	context.Context
+	cancel context.CancelCauseFunc
+	term   Term
+}
+
+// Err checks the lease first, because after a pause the work may run before any timer does.
+func (j *job) Err() error {
+	j.term.Held()
+	return j.Context.Err()
+}
+
+// Done checks the lease as Err does.
+func (j *job) Done() <-chan struct{} {
+	j.term.Held()
+	return j.Context.Done()
+}
+
+func (n *Node) awaitTerm(ctx context.Context) (*job, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for {
+		err := n.await(ctx, func() bool { return n.closing || n.reign != nil && !n.view.Draining && n.reign.held() })
+		switch {
+		case err != nil:
+			return nil, err
+		case n.closing:
+			return nil, ErrClosed
+		}
+		j := &job{term: Term{n.view.Term, n.view.Token, n.reign}}
+		j.Context, j.cancel = context.WithCancelCause(ctx)
+		if n.reign.attach(j) {
+			n.jobs[j] = struct{}{}
+			return j, nil
+		}
+		j.cancel(ErrLost)
+	}
+}
+
+// await waits, with the lock held, until ctx ends or done reports true.
+func (n *Node) await(ctx context.Context, done func() bool) error {
+	defer context.AfterFunc(ctx, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.changed.Broadcast()
+	})()
+	for ctx.Err() == nil && !done() {
+		n.changed.Wait()
+	}
+	return ctx.Err()
+}
+
+func (n *Node) run(j *job, work func(context.Context, Term) error) (again bool, err error) {
+	defer n.endJob(j)
+	err = work(j, j.term)
+	asked := j.Err()
+	return asked != nil && (err == nil || errors.Is(err, asked) || errors.Is(err, context.Cause(j))), err
+}
+
+func (n *Node) endJob(j *job) {
+	j.cancel(nil)
+	j.term.reign.detach(j)
+	n.notify(func(time.Duration) {
+		delete(n.jobs, j)
+		n.changed.Broadcast()
+	})
+}
+
+func (n *Node) endLead() {
+	n.notify(func(now time.Duration) {
+		if n.leads--; n.leads == 0 && n.reign != nil && !n.closing {
+			_ = n.engine.Resign(now, "") // a node that cannot resign has nobody to hand over to
+		}
+	})
+}
+
+// followView keeps the reign and the work in step with the view.
+func (n *Node) followView(now time.Duration) {
+	if n.reign != nil && !n.reign.extend(now, n.view) {
+		n.reign.end()
+		n.reign = nil
+		n.changed.Broadcast()
+	}
+	if n.reign == nil && n.view.Role == election.Leader {
+		n.reign = newReign(n.clock, now, n.view)
+		n.changed.Broadcast()
+	}
+	if n.view.Draining || n.closing {
+		for j := range n.jobs {
+			j.cancel(ErrHandover)
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package doyen
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/doyen/doyen/internal/clock"
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/store"
+	"github.com/doyen/doyen/internal/udp"
+)
+
+// Node is one running member of a group. Its methods are safe for concurrent use.
+type Node struct {
+	config  Config
+	clock   clock.Clock
+	network *network
+	disk    disk // nil with no StateDir
+	log     *logQueue
+
+	alarm   atomic.Int64 // when the clock next rings
+	workers sync.WaitGroup
+	halt    context.CancelFunc // ends the workers
+	close   func() error
+
+	// mu guards the rest. Whoever holds it drives the engine, and waits for nothing.
+	mu       sync.Mutex
+	changed  *sync.Cond // of what Lead, Resign and Close wait for
+	engine   *engine.Engine
+	deadline time.Duration // the one that the alarm was set for
+	peers    []peer
+	priority int
+	eligible bool
+	closing  bool // Close has been called
+	stopped  bool // and the handover is over
+
+	view     election.View // the engine's, as last published
+	current  Event         // the last change
+	watchers map[chan Event]func() bool
+	reign    *reign // nil unless leading
+	leads    int    // calls of Lead in progress
+	jobs     map[*job]struct{}
+	tripwire tripwires
+
+	arrivals   uint64
+	sendErrors uint64
+}
+
+// disk is a [store.Store], or in tests a slow or failing one.
+type disk interface {
+	Path() string
+	Read() ([]byte, error)
+	Write(state []byte) error
+	Close() error
+}
+
+// world is what a node takes from its host.
+type world struct {
+	newClock func() (clock.Clock, error)
+	openDisk func(dir string) (disk, error)
+	lookup   udp.Lookup
+}
+
+func realWorld() world {
+	return world{clock.New, func(dir string) (disk, error) { return store.Open(dir) }, net.DefaultResolver.LookupNetIP}
+}
+
+// Start joins the group, and returns without waiting for an election. A setting that cannot be used,
+// such as a port in use or a damaged state file, gives a [*ConfigError].
+func Start(config Config) (*Node, error) { return start(config, realWorld()) }
+
+func start(config Config, host world) (*Node, error) {
+	p, err := config.plan()
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		config: p.Config, log: newLogQueue(p.Logger), peers: p.peers,
+		priority: p.engine.Priority, eligible: !p.Ineligible,
+		watchers: map[chan Event]func() bool{}, jobs: map[*job]struct{}{},
+	}
+	n.changed, n.close = sync.NewCond(&n.mu), sync.OnceValue(n.shutDown)
+	if err := n.open(p, host); err != nil {
+		if n.network != nil {
+			n.network.abandon()
+		}
+		if n.clock != nil {
+			n.clock.Close()
+		}
+		_ = n.release() // the failure to start is the error to report
+		return nil, publicError(err)
+	}
+	n.current = Event{Time: time.Now(), Kind: Changed, State: n.stateOf(election.View{Reason: "starting"})}
+
+	ctx, halt := context.WithCancel(context.Background())
+	n.halt = halt
+	n.serveTripwire(ctx)
+	n.serveNetwork(ctx)
+	n.tick()
+	n.workers.Go(n.keepTime)
+	return n, nil
+}
+
+func (n *Node) open(p plan, host world) (err error) {
+	if p.StateDir != "" {
+		disk, err := host.openDisk(p.StateDir)
+		if err == nil {
+			n.disk = disk
+			p.engine.State, err = disk.Read()
+		}
+		if err != nil {
+			return &ConfigError{"StateDir", err.Error()}
+		}
+	}
+	if n.clock, err = host.newClock(); err != nil {
+		return err
+	}
+	if n.network, err = openNetwork(p, host.lookup, n.log); err != nil {
+		return err
+	}
+	if p.engine.Roster, err = n.network.roster(p.peers); err != nil {
+		return err
+	}
+	p.engine.Boot = newBoot()
+	n.engine, err = engine.New(n.clock.Now(), p.engine)
+	if bad, ok := errors.AsType[*engine.ConfigError](err); ok && bad.Field == "State" && n.disk != nil {
+		return &ConfigError{"StateDir", fmt.Sprintf("%s: %s", n.disk.Path(), bad.Problem)}
+	}
+	return err
+}
+
+func newBoot() election.Boot {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return max(election.Boot(binary.BigEndian.Uint64(random[:])), 1)
+}
+
+// Close is a planned stop. A leader ends its work with [ErrHandover], leads on until all of it has
+// returned, and hands over. So work must not call Close and wait for it. Later calls wait for the first.
+func (n *Node) Close() error { return n.close() }
+
+func (n *Node) shutDown() error {
+	n.mu.Lock()
+	n.closing = true
+	now := n.clock.Now()
+	n.engine.Leave(now)
+	n.settle(now)
+	n.changed.Broadcast()
+	for len(n.jobs) > 0 || n.view.Draining {
+		n.changed.Wait()
+	}
+	n.stopped = true
+	n.show(n.clock.Now(), election.View{Term: n.view.Term, Reason: "this node has stopped"})
+	n.endWatches()
+	n.mu.Unlock()
+
+	n.halt()
+	n.clock.Close()
+	err := n.network.Close()
+	n.workers.Wait()
+	return errors.Join(err, n.release())
+}
+
+// release comes after the last write, so that the folder's next user never races with it.
+func (n *Node) release() error {
+	n.log.close()
+	if n.disk != nil {
+		return n.disk.Close()
+	}
+	return nil
+}
+
+// Addr is the UDP address that the node listens on, or "" with a custom [Transport].
+func (n *Node) Addr() string {
+	if n.network.socket == nil {
+		return ""
+	}
+	return n.network.socket.Addr()
+}

@@ -1,0 +1,172 @@
+package doyen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/udp"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+// MaxPacket is the size of the largest packet that a [Transport] must carry.
+const MaxPacket = wire.MaxPacket
+
+// Transport carries packets between nodes. It may lose, repeat, reorder and damage them.
+//
+// An address is any text of up to 64 bytes, with one spelling for each node: peers pass addresses on,
+// and compare them with [Config.Peers].
+type Transport interface {
+	// Send queues a packet or drops it. It must not wait, keep packet or call the node. Calls never
+	// overlap. An error is counted and logged, and stops nothing.
+	Send(addr string, packet []byte) error
+	// Receive waits for a packet, copies it to buffer and names its sender. Calls never overlap. After
+	// net.ErrClosed it is not called again; after any other error it is.
+	Receive(buffer []byte) (n int, from string, err error)
+	// Close makes Receive return an error.
+	Close() error
+}
+
+// network is how a node reaches its peers: through the user's Transport, or through UDP and its helpers.
+type network struct {
+	Transport
+	socket    *udp.Socket // nil with the user's Transport, as are the rest
+	resolver  *udp.Resolver
+	multicast *udp.Multicast // nil if off
+	link      string         // the engine's address for multicast
+}
+
+// firstLookupWait bounds how long Start waits for names. A node that began without them would take itself
+// for an island, and lead.
+const firstLookupWait = 2 * time.Second
+
+func openNetwork(p plan, lookup udp.Lookup, log *logQueue) (*network, error) {
+	if p.Transport != nil {
+		return &network{Transport: p.Transport}, nil
+	}
+	socket, err := udp.Listen(p.listen)
+	if err != nil {
+		return nil, &ConfigError{"Listen", fmt.Sprintf("%v; use a free port on an address of this host", err)}
+	}
+	w := &network{Transport: socket, socket: socket, link: p.Multicast}
+	if p.Multicast != "" {
+		w.multicast = udp.NewMulticast(socket, p.Multicast, p.Group)
+	}
+	w.resolver = udp.NewResolver(lookup, min(max(10*p.Heartbeat, time.Second), 30*time.Second), func(err error) {
+		log.warn("a peer's name does not resolve; trying again", err)
+	})
+	w.track(p.peers)
+	w.resolver.Await(firstLookupWait)
+	return w, nil
+}
+
+func (w *network) track(peers []peer) {
+	if w.resolver == nil {
+		return
+	}
+	var names []string
+	for _, p := range peers {
+		if p.udp.Name != "" {
+			names = append(names, p.udp.Name)
+		}
+	}
+	w.resolver.Track(names)
+}
+
+// roster lists peers at their latest addresses.
+func (w *network) roster(peers []peer) (*engine.Roster, error) {
+	return newRoster(peers, func(p peer) (addrs []string) {
+		if p.udp.Name == "" {
+			return p.written()
+		}
+		for _, ip := range w.resolver.Addrs(p.udp.Name) {
+			if w.socket.Reaches(ip) {
+				addrs = append(addrs, netip.AddrPortFrom(ip, p.udp.Port).String())
+			}
+		}
+		return addrs
+	})
+}
+
+func (w *network) Send(addr string, packet []byte) error {
+	if w.multicast != nil && addr == w.link {
+		return w.multicast.Send(packet)
+	}
+	return w.Transport.Send(addr, packet)
+}
+
+// abandon undoes openNetwork. The user's Transport stays the user's.
+func (w *network) abandon() {
+	if w.socket != nil {
+		_ = w.Close() // the failure to start is the error to report
+	}
+}
+
+func (w *network) Close() error {
+	if w.resolver != nil {
+		w.resolver.Close()
+	}
+	return w.Transport.Close()
+}
+
+// serveNetwork starts the goroutines that feed the engine.
+func (n *Node) serveNetwork(ctx context.Context) {
+	n.workers.Go(func() { n.receive(ctx, n.network) })
+	if n.network.resolver != nil {
+		n.workers.Go(func() { n.followNames(ctx) })
+	}
+	if m := n.network.multicast; m != nil {
+		serve := func(s *udp.Socket) { n.receive(ctx, s) }
+		warn := func(err error) { n.log.warnRarely("multicast is not working; trying again", err) }
+		if err := m.Refresh(serve); err != nil {
+			warn(err)
+		}
+		n.workers.Go(func() { m.Follow(ctx, time.Second, serve, warn) })
+	}
+}
+
+func (n *Node) receive(ctx context.Context, from Transport) {
+	// The spare byte lets the engine tell a packet that is too long from one that just fits.
+	buffer := make([]byte, MaxPacket+1)
+	for failures := 0; ctx.Err() == nil; {
+		size, addr, err := from.Receive(buffer)
+		switch {
+		case err == nil:
+			failures = 0
+			n.deliver(addr, buffer[:size])
+		case errors.Is(err, net.ErrClosed) || ctx.Err() != nil:
+			return
+		default:
+			n.log.warnRarely("receiving failed; trying again", err)
+			// One bad packet must not hold up the next, nor a broken transport spin.
+			if failures++; failures > 16 {
+				time.Sleep(time.Millisecond)
+			}
+		}
+	}
+}
+
+func (n *Node) followNames(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-n.network.resolver.Changed():
+			if err := n.steer(n.refreshRoster); err != nil && !errors.Is(err, ErrClosed) {
+				n.log.warnRarely("the peers' new addresses cannot be used", err)
+			}
+		}
+	}
+}
+
+func (n *Node) refreshRoster(now time.Duration) error {
+	roster, err := n.network.roster(n.peers)
+	if err != nil {
+		return err
+	}
+	return n.engine.SetRoster(now, roster)
+}

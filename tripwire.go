@@ -1,0 +1,62 @@
+package doyen
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/internal/tripwire"
+)
+
+// tripwires is a node's part in noticing a dead process at once. Only mesh in partition mode over UDP
+// takes part: a lease must run out however soon its holder's death is known.
+type tripwires struct {
+	ctx          context.Context // nil if the node takes no part
+	leader, addr string          // being watched
+	stop         context.CancelFunc
+}
+
+func (n *Node) serveTripwire(ctx context.Context) {
+	if n.network.socket == nil || n.config.Mode != Partition || n.config.Algorithm != Mesh {
+		return
+	}
+	n.tripwire.ctx = ctx
+	listener, err := net.Listen(n.network.socket.TCPNetwork(), n.Addr())
+	if err != nil {
+		n.log.add(time.Now(), slog.LevelInfo, "not listening on TCP, so peers need their timers to notice if this process dies", slog.String("error", err.Error()))
+		return
+	}
+	n.workers.Go(func() { tripwire.Serve(ctx, listener) })
+}
+
+// aimTripwire watches the leader while this node is next to it and may succeed it.
+func (n *Node) aimTripwire() {
+	t := &n.tripwire
+	if t.ctx == nil {
+		return
+	}
+	var leader, addr string
+	if at := n.engine.Position(); at.Parent != "" && at.Parent == n.view.Leader && slices.Contains(at.Successors, n.config.ID) {
+		leader, addr = at.Parent, n.engine.Addr(at.Parent)
+	}
+	if leader == t.leader && addr == t.addr {
+		return
+	}
+	if t.stop != nil {
+		t.stop()
+	}
+	t.leader, t.addr, t.stop = leader, addr, nil
+	if addr != "" {
+		t.stop = n.watchProcess(leader, addr)
+	}
+}
+
+func (n *Node) watchProcess(leader, addr string) context.CancelFunc {
+	ctx, stop := context.WithCancel(n.tripwire.ctx)
+	n.workers.Go(func() {
+		tripwire.Watch(ctx, addr, func() { n.notify(func(now time.Duration) { n.engine.Doubt(now, leader) }) })
+	})
+	return stop
+}
