@@ -1,0 +1,146 @@
+package duty
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/internal/daemon/vip"
+	"github.com/doyen/doyen/internal/daemon/watchdog"
+)
+
+// Defaults.
+const (
+	DefaultStopTimeout  = 10 * time.Second
+	DefaultCheckBeats   = 2 // between checks
+	DefaultCheckTimeout = 5 * time.Second
+	DefaultCheckRise    = 2
+	DefaultCheckFall    = 3
+	DefaultHookTimeout  = 30 * time.Second
+)
+
+// Limits.
+const (
+	maxWait   = 24 * time.Hour
+	maxStreak = 1000
+	maxVIPs   = 64
+)
+
+// Config is what a node does besides electing. A zero field means its default, or none.
+type Config struct {
+	Command     []string
+	StopTimeout time.Duration
+	Stdout      io.Writer // of the command; the hook writes to standard error
+
+	Check         string
+	CheckInterval time.Duration
+	CheckTimeout  time.Duration
+	CheckRise     int
+	CheckFall     int
+
+	OnChange    string
+	HookTimeout time.Duration
+
+	VIPs         []string
+	VIPInterface string
+
+	// The node's own timers. Heartbeat is required, and so is Lease in majority mode.
+	Heartbeat, Patience, Lease time.Duration
+
+	Log *slog.Logger
+}
+
+// ConfigError is a setting that cannot be used.
+type ConfigError struct {
+	Flag    string // without the dashes
+	Problem string // the cause and the fix
+}
+
+func (e *ConfigError) Error() string { return "--" + e.Flag + ": " + e.Problem }
+
+// ExitError is the status that the daemon should exit with on behalf of its command.
+type ExitError struct {
+	Code int
+	Err  error
+}
+
+func (e *ExitError) Error() string { return e.Err.Error() }
+func (e *ExitError) Unwrap() error { return e.Err }
+
+func (c Config) resolve() (Config, error) {
+	c.StopTimeout = cmp.Or(c.StopTimeout, DefaultStopTimeout)
+	c.Stdout = cmp.Or[io.Writer](c.Stdout, os.Stdout)
+	c.CheckInterval = cmp.Or(c.CheckInterval, DefaultCheckBeats*c.Heartbeat)
+	c.CheckTimeout = cmp.Or(c.CheckTimeout, DefaultCheckTimeout)
+	c.CheckRise = cmp.Or(c.CheckRise, DefaultCheckRise)
+	c.CheckFall = cmp.Or(c.CheckFall, DefaultCheckFall)
+	c.HookTimeout = cmp.Or(c.HookTimeout, DefaultHookTimeout)
+	c.Patience = cmp.Or(c.Patience, 2*c.Heartbeat)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	return c, cmp.Or(
+		within("stop-timeout", c.StopTimeout, time.Millisecond, maxWait),
+		within("check-interval", c.CheckInterval, time.Millisecond, maxWait),
+		within("check-timeout", c.CheckTimeout, time.Millisecond, maxWait),
+		within("check-rise", c.CheckRise, 1, maxStreak),
+		within("check-fall", c.CheckFall, 1, maxStreak),
+		within("hook-timeout", c.HookTimeout, time.Millisecond, maxWait),
+	)
+}
+
+func within[T int | time.Duration](flag string, value, least, most T) error {
+	if value < least || value > most {
+		return &ConfigError{flag, fmt.Sprintf("%v is out of range; use %v to %v", value, least, most)}
+	}
+	return nil
+}
+
+// commandPath finds the command now, so that a node that could not do the job never wins it.
+func (c Config) commandPath() (string, error) {
+	if len(c.Command) == 0 {
+		return "", nil
+	}
+	if err := watchdog.Supported(); err != nil {
+		return "", &ExitError{watchdog.CodeFailed, fmt.Errorf("cannot run a command: %w", err)}
+	}
+	path, err := exec.LookPath(c.Command[0])
+	if err != nil {
+		return "", &ExitError{watchdog.StartCode(err), fmt.Errorf(
+			"cannot run the command: %w; name an executable file, and give a shell line as: sh -c 'LINE'", err)}
+	}
+	return path, nil
+}
+
+func (c Config) addresses() (vip.Set, error) {
+	switch {
+	case len(c.VIPs) == 0 && c.VIPInterface != "":
+		return nil, &ConfigError{"vip-interface", "there is no address to put on it; add --vip or drop this setting"}
+	case len(c.VIPs) == 0:
+		return nil, nil
+	case len(c.VIPs) > maxVIPs:
+		return nil, &ConfigError{"vip", fmt.Sprintf("%d addresses, but the limit is %d; list fewer", len(c.VIPs), maxVIPs)}
+	}
+	var set vip.Set
+	for _, text := range c.VIPs {
+		prefix, err := vip.Parse(text)
+		if err != nil {
+			return nil, &ConfigError{"vip", err.Error()}
+		}
+		if slices.ContainsFunc(set, func(a vip.Address) bool { return a.Prefix.Addr() == prefix.Addr() }) {
+			return nil, &ConfigError{"vip", fmt.Sprintf("%s is given twice; list it once", prefix.Addr())}
+		}
+		address, err := vip.Locate(prefix, c.VIPInterface)
+		if err != nil {
+			return nil, &ConfigError{"vip-interface", err.Error()}
+		}
+		set = append(set, address)
+	}
+	if err := vip.Permitted(); err != nil {
+		return nil, &ConfigError{"vip", err.Error()}
+	}
+	return set, nil
+}

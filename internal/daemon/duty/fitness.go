@@ -1,0 +1,97 @@
+package duty
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/health"
+	"github.com/doyen/doyen/internal/daemon/vip"
+)
+
+// benchBeats is how long a node that failed to hold its address leaves the lead to others.
+const benchBeats = 20
+
+// fitness lets a node lead only while none of its checks objects.
+type fitness struct {
+	checks []health.Check
+	log    *slog.Logger
+
+	mu      sync.Mutex
+	faults  []error // one for each check
+	benched error
+	until   time.Time // when benched expires
+	bench   time.Duration
+}
+
+func newFitness(c Config, addresses vip.Set) *fitness {
+	f := &fitness{log: c.Log, bench: benchBeats * c.Heartbeat}
+	if c.Check != "" {
+		f.checks = append(f.checks, health.Check{
+			Probe: health.Script(c.Check, c.CheckTimeout), Interval: c.CheckInterval, Rise: c.CheckRise, Fall: c.CheckFall,
+		})
+	}
+	if len(addresses) > 0 {
+		// A dead link counts at once. A link that is back must hold for two beats, as it may be flapping.
+		f.checks = append(f.checks, health.Check{
+			Probe:    func(context.Context) error { return cmp.Or(f.lateFailure(), addresses.Usable()) },
+			Interval: c.Heartbeat / 2, Rise: 5, Fall: 1,
+		})
+	}
+	f.faults = make([]error, len(f.checks))
+	return f
+}
+
+// probe takes each check's first result as it is: there is no earlier verdict to defend.
+func (f *fitness) probe(ctx context.Context) bool {
+	for i, check := range f.checks {
+		f.faults[i] = check.Probe(ctx)
+	}
+	return cmp.Or(f.faults...) == nil
+}
+
+// watch keeps the node's eligibility in step with the checks until ctx ends.
+func (f *fitness) watch(ctx context.Context, node *doyen.Node) {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	for i, check := range f.checks {
+		fault := f.faults[i]
+		if fault != nil {
+			f.report(node, i, fault)
+		}
+		tasks.Go(func() { check.Watch(ctx, fault == nil, func(err error) { f.report(node, i, err) }) })
+	}
+}
+
+func (f *fitness) report(node *doyen.Node, check int, verdict error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.faults[check] = verdict
+	// The node refuses only once it is closed. It is told before the log is, which may block.
+	if fault := cmp.Or(f.faults...); fault != nil {
+		_ = node.SetEligible(false, fault.Error())
+		f.log.Warn("this node may not lead", "reason", fault)
+	} else {
+		_ = node.SetEligible(true, "")
+		f.log.Info("this node is healthy again, and may lead")
+	}
+}
+
+// addressFailed makes the link check fail for a while, with this cause.
+func (f *fitness) addressFailed(err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.benched, f.until = err, time.Now().Add(f.bench)
+}
+
+func (f *fitness) lateFailure() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Now().After(f.until) {
+		return nil
+	}
+	return f.benched
+}

@@ -1,0 +1,122 @@
+package duty
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/shell"
+	"github.com/doyen/doyen/internal/daemon/watchdog"
+)
+
+// feedsPerBeat is how often the watchdog gets a new deadline.
+const feedsPerBeat = 4
+
+// lead keeps the command and the addresses up for one term. An error ends the daemon.
+func (d *Duty) lead(ctx context.Context, node *doyen.Node, term doyen.Term) error {
+	for ctx.Err() == nil {
+		if d.config.Lease > 0 && d.timeLeft(node, term) <= 0 {
+			d.config.Log.Warn("the work waits until more than a quarter of --lease is left; if it never starts, give every voter the same --lease")
+		}
+		outcome, err := d.shift(ctx, node, term)
+		if err != nil {
+			return err
+		}
+		if err := d.judge(outcome, term); err != nil {
+			return err
+		}
+		// The node may lead on, as when a lease was renewed late. But after a stall it may only believe
+		// so, and it needs time to hear of its successor.
+		select {
+		case <-ctx.Done():
+		case <-time.After(d.config.Patience):
+		}
+	}
+	return nil
+}
+
+// shift runs the job once, under a watchdog. It never logs, as a blocked log would starve the watchdog.
+func (d *Duty) shift(ctx context.Context, node *doyen.Node, term doyen.Term) (watchdog.Outcome, error) {
+	status := node.Status()
+	state := shell.State{
+		Node: status.Node, Role: string(doyen.Leader), Leader: status.Node, Meta: status.Meta, Term: term.Number, Token: term.Token,
+	}
+	job := watchdog.Job{Path: d.path, Args: d.config.Command, Addresses: d.addresses, Grace: d.grace(), StopTimeout: d.config.StopTimeout}
+	dog, err := watchdog.Start(job, state.Environ(), watchdog.Stdio{In: os.Stdin, Out: d.config.Stdout, Err: os.Stderr})
+	if err != nil {
+		return watchdog.Outcome{}, err
+	}
+	feed := time.NewTicker(d.config.Heartbeat / feedsPerBeat)
+	defer feed.Stop()
+	asked, lost := ctx.Done(), term.Lost()
+	for {
+		dog.Extend(func() time.Duration { return d.timeLeft(node, term) })
+		select {
+		case <-feed.C:
+		case <-d.merged:
+			dog.Announce()
+		case <-asked:
+			if asked = nil; term.Held() {
+				dog.Drain()
+			}
+		case <-lost:
+			lost = nil
+			dog.Abort()
+		case <-dog.Done():
+			return dog.Wait()
+		}
+	}
+}
+
+// grace is the time from SIGTERM to SIGKILL in an unplanned stop.
+func (d *Duty) grace() time.Duration {
+	if d.config.Lease > 0 {
+		return d.config.Lease / 8
+	}
+	return d.config.Heartbeat
+}
+
+// timeLeft is how long the job may go on if the watchdog hears no more from this process.
+func (d *Duty) timeLeft(node *doyen.Node, term doyen.Term) time.Duration {
+	if deadline, leased := term.Deadline(); leased {
+		// The watchdog needs two graces, and must be done when the lease is.
+		return max(time.Until(deadline), 0) - 2*d.grace()
+	}
+	if !term.Held() {
+		return 0
+	}
+	// A stall that the followers would sit out must not end the job. A stuck election counts as a stall.
+	return d.config.Patience + d.config.Heartbeat/feedsPerBeat - node.Lag()
+}
+
+// judge reports how a shift ended, and returns an error if there should be no other.
+func (d *Duty) judge(outcome watchdog.Outcome, term doyen.Term) error {
+	log := d.config.Log
+	switch outcome.Cause {
+	case watchdog.Exited:
+		return &ExitError{outcome.Code, fmt.Errorf("the command exited with status %d", outcome.Code)}
+	case watchdog.NotStarted:
+		return &ExitError{outcome.Code, fmt.Errorf("cannot run the command: %s", outcome.Problem)}
+	case watchdog.Drained:
+		log.Info("the work has drained")
+	case watchdog.Overstayed:
+		log.Warn("the command did not end on SIGTERM and was killed; handle the signal, or raise --stop-timeout", "timeout", d.config.StopTimeout)
+	case watchdog.Aborted, watchdog.Lapsed:
+		switch {
+		case !term.Held():
+			log.Warn("the work was stopped, as this node no longer leads")
+		case d.config.Lease > 0:
+			log.Warn("the work was stopped, as the lease was about to run out; if that recurs, raise --lease")
+		default:
+			log.Warn("the work was stopped, as the daemon stalled; if that recurs, raise --patience")
+		}
+	case watchdog.AddressFailed:
+		d.fitness.addressFailed(errors.New(outcome.Problem))
+	case watchdog.Died:
+		log.Warn("the watchdog stalled or was killed, and the work with it", "watchdog", outcome.Problem)
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package shell
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// State is what the command and the hook are told of the election.
+type State struct {
+	Node, Role, Leader, Meta string
+	Term                     uint64
+	Token                    uint64 // zero if there is none
+}
+
+// Environ is [Inherited] and the state. Text from peers reaches a child only this way, as values.
+func (s State) Environ() []string {
+	token := ""
+	if s.Token != 0 {
+		token = strconv.FormatUint(s.Token, 10)
+	}
+	return append(Inherited(),
+		"DOYEN_NODE="+s.Node,
+		"DOYEN_ROLE="+s.Role,
+		"DOYEN_LEADER="+s.Leader,
+		"DOYEN_TERM="+strconv.FormatUint(s.Term, 10),
+		"DOYEN_TOKEN="+token,
+		// One NUL from a peer would otherwise keep the child from starting at all.
+		"DOYEN_LEADER_META="+strings.ReplaceAll(s.Meta, "\x00", ""),
+	)
+}
+
+// private starts the variables that are the daemon's own: its settings, and its line to systemd.
+var private = []string{"DOYEN_", "NOTIFY_SOCKET=", "WATCHDOG_PID=", "WATCHDOG_USEC="}
+
+// Inherited is the part of this process's environment that children may see.
+func Inherited() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return slices.ContainsFunc(private, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	})
+}

@@ -1,0 +1,16 @@
+//go:build unix
+
+package shell
+
+import (
+	"context"
+	"os/exec"
+	"syscall"
+)
+
+func command(ctx context.Context, line string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}

@@ -1,0 +1,30 @@
+//go:build !linux
+
+package watchdog
+
+import (
+	"errors"
+	"time"
+)
+
+// Init does nothing, as no watchdog runs on this system.
+func Init() {}
+
+// Supported says why no watchdog can run here.
+func Supported() error {
+	return errors.New("only Linux can guarantee that a command ends with its leadership; " +
+		"on this system, start and stop the job from an --on-change hook")
+}
+
+// Handle is the daemon's end of a watchdog. None exists on this system.
+type Handle interface {
+	Extend(left func() time.Duration)
+	Drain()
+	Announce()
+	Abort()
+	Done() <-chan struct{}
+	Wait() (Outcome, error)
+}
+
+// Start refuses, for the reason that [Supported] gives.
+func Start(Job, []string, Stdio) (Handle, error) { return nil, Supported() }

@@ -1,0 +1,84 @@
+package watchdog
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// bootClock is the same for every process, runs through suspend and is never set.
+func bootClock() time.Duration {
+	var now unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &now); err != nil {
+		panic(err) // every kernel that Go runs on has this clock
+	}
+	return time.Duration(now.Nano())
+}
+
+// fuse is a kernel timer that kills this process, even while it is stopped. Go's timers stand still
+// during a suspend, so it is also the fuse that acts on waking.
+type fuse int32
+
+func newFuse() (fuse, error) {
+	// struct sigevent, with room for the kernel's padding. The zero notify is SIGEV_SIGNAL.
+	event := struct {
+		value         uintptr
+		signo, notify int32
+		_             [64]byte
+	}{signo: int32(unix.SIGKILL)}
+	var f fuse
+	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_BOOTTIME, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&f)))
+	if errno != 0 {
+		return 0, fmt.Errorf("timer_create: %w", errno)
+	}
+	return f, nil
+}
+
+// set moves the fuse to a time on the boot clock.
+func (f fuse) set(at time.Duration) error {
+	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}
+	_, _, errno := unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(f), unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
+	if errno != 0 {
+		return fmt.Errorf("timer_settime: %w", errno)
+	}
+	return nil
+}
+
+// tripwire has the kernel kill a process group when this process dies, however it dies.
+//
+// It is a pipe whose ends both ask for signal-driven I/O, with SIGKILL for the signal and the group
+// for its receiver (see F_SETSIG in fcntl(2)). Whichever end closes first is an event on the other.
+// The kernel remembers the group itself and not its number, so a reused id is safe.
+type tripwire struct{ ends []int }
+
+func newTripwire() (*tripwire, error) {
+	w := &tripwire{ends: make([]int, 2)}
+	if err := unix.Pipe2(w.ends, unix.O_CLOEXEC); err != nil {
+		return nil, err
+	}
+	if err := w.control(unix.F_SETSIG, int(unix.SIGKILL)); err != nil {
+		return nil, err
+	}
+	return w, w.control(unix.F_SETFL, unix.O_ASYNC)
+}
+
+func (w *tripwire) aim(group int) error { return w.control(unix.F_SETOWN, -group) }
+
+func (w *tripwire) control(command, arg int) error {
+	for _, end := range w.ends {
+		if _, err := unix.FcntlInt(uintptr(end), command, arg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// trip kills the group now.
+func (w *tripwire) trip() {
+	for _, end := range w.ends {
+		_ = unix.Close(end) // closes even when it fails
+	}
+	w.ends = nil
+}

@@ -1,0 +1,27 @@
+package watchdog
+
+import "time"
+
+// order is one message from the daemon. A closed pipe is the order to abort.
+type order struct {
+	Deadline time.Duration // on the boot clock, so that time spent in the pipe counts
+	Drain    bool
+	Announce bool
+}
+
+const (
+	// processName is how the watchdog knows itself. It avoids the daemon's name, so that an operator
+	// who kills the daemon by name leaves the watchdog to clean up.
+	processName = "leader-watchdog"
+
+	// codeSignalled plus a signal's number is the status of a command that the signal killed.
+	codeSignalled = 128
+
+	ordersFD  = 3
+	outcomeFD = 4
+
+	// killLimit bounds the wait for killed processes, which may be stuck in the kernel.
+	killLimit = 10 * time.Second
+	// killRound is the pause between rounds of killing. Each finds what was forked during the last.
+	killRound = 5 * time.Millisecond
+)

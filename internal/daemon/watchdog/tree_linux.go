@@ -1,0 +1,92 @@
+package watchdog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// tree is the command and all that it starts. This process adopts their orphans, so the tree is
+// exactly its descendants, and is gone exactly when it has no child left.
+type tree struct {
+	changed chan os.Signal // call reap when this delivers
+	alive   bool
+
+	// root is the command's process and group id until it is reaped, and zero after. Until then the
+	// kernel cannot give that id to anyone else.
+	root int
+	wire *tripwire
+}
+
+func newTree() (*tree, error) {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("adopt orphans: %w", err)
+	}
+	wire, err := newTripwire()
+	if err != nil {
+		return nil, fmt.Errorf("lay the tripwire: %w", err)
+	}
+	t := &tree{changed: make(chan os.Signal, 1), wire: wire}
+	signal.Notify(t.changed, syscall.SIGCHLD)
+	return t, nil
+}
+
+func (t *tree) start(path string, args []string) (err error) {
+	t.root, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
+		Env: os.Environ(), Files: []uintptr{0, 1, 2},
+		// The parent-death signal covers the moment until the tripwire is aimed.
+		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	t.alive = true
+	return t.wire.aim(t.root)
+}
+
+// reap collects the dead, and gives the command's exit status if it is among them.
+func (t *tree) reap() (code int, exited bool) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		if pid <= 0 {
+			t.alive = !errors.Is(err, syscall.ECHILD)
+			return code, exited
+		}
+		if pid == t.root {
+			t.root, code, exited = 0, status.ExitStatus(), true
+			if status.Signaled() {
+				code = codeSignalled + int(status.Signal())
+			}
+		}
+	}
+}
+
+// terminate sends each process SIGTERM once, as some programs take a second as a demand to quit at once.
+func (t *tree) terminate() {
+	if !t.alive {
+		return
+	}
+	// The list comes first, so that it leaves out what a handler starts in order to clean up.
+	all := descendants(os.Getpid())
+	if t.root != 0 {
+		_ = syscall.Kill(-t.root, syscall.SIGTERM) // whatever this misses is killed later
+	}
+	for _, p := range all {
+		if p.PGRP != t.root {
+			send(p, syscall.SIGTERM)
+		}
+	}
+}
+
+// kill sends SIGKILL to every process. A stray may fork meanwhile, so it is repeated while any is alive.
+func (t *tree) kill() {
+	t.wire.trip()
+	for _, p := range descendants(os.Getpid()) {
+		send(p, syscall.SIGKILL)
+	}
+}

@@ -1,0 +1,78 @@
+// Package watchdog runs a leader's command and holds its addresses in a second process, so that both
+// end on time whatever becomes of the daemon.
+//
+// The daemon starts its own binary again, in a new session, and feeds it deadlines over a pipe. Each
+// failure has its own answer:
+//
+//   - The daemon stalls: the deadline passes. The daemon dies: the pipe closes.
+//   - A process leaves the command's group: it is still a descendant, as the watchdog adopts orphans.
+//   - The watchdog stalls, or the machine sleeps: a kernel timer kills the watchdog.
+//   - The watchdog dies: the kernel kills the command's group and lets the addresses expire, and the
+//     daemon kills the strays, which it knows by a mark in their environment.
+package watchdog
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os/exec"
+	"time"
+
+	"github.com/doyen/doyen/internal/daemon/vip"
+)
+
+// Job is what must run only until a deadline.
+type Job struct {
+	Path      string // of the command; empty for none
+	Args      []string
+	Addresses vip.Set
+
+	// Grace is the time from SIGTERM, at the deadline, to SIGKILL. Half as long again after that, the
+	// kernel steps in. So all is over within two graces of the deadline.
+	Grace time.Duration
+	// StopTimeout is the time from SIGTERM to SIGKILL in a drain, as long as the deadline is kept ahead.
+	StopTimeout time.Duration
+}
+
+// Stdio is the command's standard input, output and error.
+type Stdio struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Cause is why a job ended.
+type Cause int
+
+// Only the first cause is reported, unless a drain runs out of time.
+const (
+	Drained       Cause = iota + 1 // it was asked to end, and did
+	Overstayed                     // it was asked to end, and was killed at the stop timeout
+	Aborted                        // the daemon called it off
+	Lapsed                         // its deadline passed
+	Exited                         // the command ended by itself
+	NotStarted                     // the command could not be run
+	AddressFailed                  // an address could not be held
+	Died                           // the watchdog was killed
+)
+
+// Outcome is the end of a job. All of its processes are gone by then.
+type Outcome struct {
+	Cause   Cause
+	Code    int    // for Exited and NotStarted, the status that a shell would give
+	Problem string // what went wrong, if anything did
+}
+
+// Exit statuses, as env(1) and timeout(1) use them.
+const (
+	CodeFailed      = 125
+	CodeNotRunnable = 126
+	CodeNotFound    = 127
+)
+
+// StartCode is the exit status for a command that failed to start with err.
+func StartCode(err error) int {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		return CodeNotFound
+	}
+	return CodeNotRunnable
+}

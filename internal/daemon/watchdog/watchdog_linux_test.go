@@ -1,0 +1,231 @@
+package watchdog
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestMain(m *testing.M) {
+	Init()
+	os.Exit(m.Run())
+}
+
+const (
+	long = time.Hour
+	// grace leaves the watchdog half a second to act before its fuse does, even on a loaded machine.
+	grace = time.Second
+
+	// family is the worst command: it ignores SIGTERM, and has a child in its group, a child in another
+	// session, and an orphan in a third that keeps forking. It prints the watchdog's id when all are up.
+	family = `trap '' TERM
+		sleep 60 &
+		setsid sh -c 'echo; exec sleep 60' &
+		(setsid sh -c 'echo; while :; do sleep 60 & sleep 0.05; done' &)
+		echo $PPID; wait`
+	familyLines = 3
+)
+
+// run is a job whose processes all hold one pipe, which therefore ends only when the last has died.
+type run struct {
+	*Handle
+	t   *testing.T
+	out *os.File
+	in  *bufio.Reader
+}
+
+func start(t *testing.T, job Job) *run {
+	t.Helper()
+	t.Parallel()
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closeFiles(w)
+	h, err := Start(job, os.Environ(), Stdio{Out: w, Err: os.Stderr})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		h.Abort()
+		<-h.Done()
+		closeFiles(r)
+	})
+	return &run{h, t, r, bufio.NewReader(r)}
+}
+
+func script(text string) Job {
+	return Job{Path: "/bin/sh", Args: []string{"sh", "-c", text}, Grace: grace, StopTimeout: long}
+}
+
+func (r *run) extend(d time.Duration) { r.Extend(func() time.Duration { return d }) }
+
+// begin lets the command start, and returns the lines that it prints first.
+func (r *run) begin(lines int) (text string) {
+	r.t.Helper()
+	r.extend(long)
+	for range lines {
+		line, err := r.in.ReadString('\n')
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		text += strings.TrimSpace(line)
+	}
+	return text
+}
+
+func (r *run) signalWatchdog(pid string, signal syscall.Signal) {
+	r.t.Helper()
+	id, err := strconv.Atoi(pid)
+	if err == nil {
+		err = syscall.Kill(id, signal)
+	}
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// expect waits for the outcome, demands that no process is left, and returns the rest of the output.
+func (r *run) expect(cause Cause, code int) string {
+	r.t.Helper()
+	got, err := r.Wait()
+	if got.Cause != cause || got.Code != code || err != nil {
+		r.t.Errorf("outcome %+v, %v; want cause %d and code %d", got, err, cause, code)
+	}
+	if err := r.out.SetReadDeadline(time.Now().Add(10 * time.Second)); err != nil {
+		r.t.Fatal(err)
+	}
+	rest, err := io.ReadAll(r.in)
+	if err != nil {
+		r.t.Fatalf("a process outlived the job: %v", err)
+	}
+	return string(rest)
+}
+
+func TestDeadlineKillsTheWholeTree(t *testing.T) {
+	r := start(t, script(family))
+	r.begin(familyLines)
+	r.extend(0)
+	r.expect(Lapsed, 0)
+}
+
+func TestClosedPipeKillsTheWholeTree(t *testing.T) {
+	r := start(t, script(family))
+	r.begin(familyLines)
+	r.Abort()
+	r.expect(Aborted, 0)
+}
+
+func TestKilledWatchdogLeavesNothing(t *testing.T) {
+	r := start(t, script(family))
+	r.signalWatchdog(r.begin(familyLines), syscall.SIGKILL)
+	r.expect(Died, 0)
+}
+
+// With no mark to find them by, only the kernel's tripwire can kill these.
+func TestKernelKillsTheGroupOfAKilledWatchdog(t *testing.T) {
+	r := start(t, script(`env -i /bin/sh -c "trap '' TERM IO; sleep 60 & echo $PPID; wait" & wait`))
+	r.signalWatchdog(r.begin(1), syscall.SIGKILL)
+	r.expect(Died, 0)
+}
+
+func TestKernelKillsAFrozenWatchdog(t *testing.T) {
+	r := start(t, script(`trap 'kill -STOP $PPID' TERM; setsid sleep 60 & echo; while :; do sleep 0.05; done 2>/dev/null`))
+	r.begin(1)
+	r.extend(grace)
+	r.expect(Died, 0)
+}
+
+func TestWatchdogOutlastsPoliteSignals(t *testing.T) {
+	r := start(t, script(`echo $PPID; exec sleep 60`))
+	pid := r.begin(1)
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {
+		r.signalWatchdog(pid, signal)
+	}
+	r.Drain()
+	r.expect(Drained, 0)
+}
+
+func TestDrainWaitsForEveryProcess(t *testing.T) {
+	r := start(t, script(`setsid sh -c 'trap "sleep 0.3; echo drained; exit" TERM; echo; while :; do sleep 0.05; done' 2>/dev/null & wait`))
+	r.begin(1)
+	r.Drain()
+	if rest := r.expect(Drained, 0); rest != "drained\n" {
+		t.Errorf("the stray printed %q, want it to finish", rest)
+	}
+}
+
+func TestDrainEndsAtTheStopTimeout(t *testing.T) {
+	job := script(family)
+	job.StopTimeout = 50 * time.Millisecond
+	r := start(t, job)
+	r.begin(familyLines)
+	r.Drain()
+	r.expect(Overstayed, 0)
+}
+
+func TestDeadlineCutsADrainShort(t *testing.T) {
+	r := start(t, script(family))
+	r.begin(familyLines)
+	r.Drain()
+	r.extend(0)
+	r.expect(Lapsed, 0)
+}
+
+func TestLateDeadlineRevivesNothing(t *testing.T) {
+	r := start(t, script(family))
+	r.begin(familyLines)
+	r.extend(0)
+	r.extend(long)
+	r.expect(Lapsed, 0)
+}
+
+func TestNothingStartsOnAStaleDeadline(t *testing.T) {
+	r := start(t, script(`echo ran`))
+	r.extend(-time.Second)
+	r.Abort()
+	if rest := r.expect(Aborted, 0); rest != "" {
+		t.Errorf("the command printed %q", rest)
+	}
+}
+
+func TestExitStatus(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		job   Job
+		cause Cause
+		code  int
+	}{
+		"success":      {script(`setsid sleep 60 & exit 0`), Exited, 0},
+		"failure":      {script(`exit 7`), Exited, 7},
+		"signal":       {script(`kill -HUP $$`), Exited, 129},
+		"no pipes":     {script(`test ! -e /proc/$$/fd/3 -a ! -e /proc/$$/fd/4`), Exited, 0},
+		"missing":      {Job{Path: "/no/such/file", Grace: grace}, NotStarted, CodeNotFound},
+		"not runnable": {Job{Path: "/", Grace: grace}, NotStarted, CodeNotRunnable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, c.job)
+			r.begin(0)
+			r.expect(c.cause, c.code)
+		})
+	}
+}
+
+func TestAReusedIDIsNotSignalled(t *testing.T) {
+	r := start(t, script(`echo $PPID; exec sleep 60`))
+	pid, _ := strconv.Atoi(r.begin(1))
+	listed := descendants(pid)
+	if len(listed) != 1 {
+		t.Fatalf("listed %d processes, want the command", len(listed))
+	}
+	earlier := listed[0]
+	earlier.Starttime--
+	send(earlier, syscall.SIGKILL)
+	send(listed[0], syscall.SIGUSR1)
+	r.expect(Exited, codeSignalled+int(syscall.SIGUSR1))
+}
