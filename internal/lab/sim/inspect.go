@@ -86,3 +86,9 @@ func (s *Sim) Leader(among ...int) int {
 func (s *Sim) Kind(kind election.Kind) election.KindInfo {
 	return engine.DescribeKind(s.nodes[0].resolved.Algorithm, kind)
 }
+
+// Drain is how long node i's work takes to end.
+func (s *Sim) Drain(i int) Time { return s.nodes[i].spec.Drain }
+
+// Congested reports whether packets can queue, and so be late or lost, on links that are clean.
+func (s *Sim) Congested() bool { return s.config.Radio.BitsPerSecond > 0 || s.config.Handling > 0 }

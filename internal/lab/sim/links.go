@@ -1,10 +1,6 @@
 package sim
 
-import (
-	"iter"
-	"slices"
-	"time"
-)
+import "time"
 
 // Link is one direction between two nodes. A packet's fate is settled as it leaves.
 type Link struct {
@@ -24,68 +20,8 @@ type Link struct {
 // LAN is a clean local link.
 var LAN = Link{Delay: 500 * time.Microsecond, Jitter: 500 * time.Microsecond}
 
-// override is a link that differs from the default.
-type override struct {
-	to  int
-	cut bool
-	Link
-}
-
-// find is the hot path of every packet, so it does without a comparison function.
-func (n *node) find(to int) (int, bool) {
-	low, high := 0, len(n.links)
-	for low < high {
-		if mid := (low + high) / 2; n.links[mid].to < to {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return low, low < len(n.links) && n.links[low].to == to
-}
-
-func (s *Sim) override(from, to int) *override {
-	n := &s.nodes[from]
-	at, found := n.find(to)
-	if !found {
-		n.links = slices.Insert(n.links, at, override{to: to, Link: s.config.Link})
-	}
-	return &n.links[at]
-}
-
-// route returns a link as set, and whether a fault blocks it.
-func (s *Sim) route(from, to *node) (link *Link, blocked bool) {
-	link, blocked = &s.config.Link, from.mute || to.deaf || from.side != to.side
-	if at, found := from.find(to.index); found {
-		link, blocked = &from.links[at].Link, blocked || from.links[at].cut
-	}
-	return link, blocked
-}
-
-// Link is the link as packets find it: it is also Down if a cut, a split, or a deaf or mute end blocks it.
-func (s *Sim) Link(from, to int) Link {
-	link, blocked := s.route(&s.nodes[from], &s.nodes[to])
-	effective := *link
-	effective.Down = effective.Down || blocked
-	return effective
-}
-
-// Sparse reports whether only the links that have been set exist.
-func (s *Sim) Sparse() bool { return s.config.Link.Down }
-
-// DefaultLink joins the pairs that have no link of their own.
-func (s *Sim) DefaultLink() Link { return s.config.Link }
-
-// OwnLinks lists, in order, the nodes to which a link from this one has been set or cut.
-func (s *Sim) OwnLinks(from int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i := range s.nodes[from].links {
-			if !yield(s.nodes[from].links[i].to) {
-				return
-			}
-		}
-	}
-}
+// Link is the link as packets find it; see [Network.Link].
+func (s *Sim) Link(from, to int) Link { return s.network.Link(from, to) }
 
 // SetLink replaces one direction of a link. Cuts and splits stay in force.
 func (s *Sim) SetLink(from, to int, link Link) {
@@ -94,48 +30,45 @@ func (s *Sim) SetLink(from, to int, link Link) {
 
 // EditLink changes one direction of a link.
 func (s *Sim) EditLink(from, to int, edit func(*Link)) {
-	edit(&s.override(from, to).Link)
+	edit(&s.network.override(from, to).Link)
 	s.announce(Change{Kind: LinkSet, Node: from, Peer: to})
 }
 
 // EditLinks changes every link, the default one included.
 func (s *Sim) EditLinks(edit func(*Link)) {
-	edit(&s.config.Link)
-	for i := range s.nodes {
-		for j := range s.nodes[i].links {
-			edit(&s.nodes[i].links[j].Link)
-		}
-	}
+	edit(&s.network.fallback)
+	s.network.editOverrides(func(o *override) { edit(&o.Link) })
 	s.announce(Change{Kind: LinksSet, Node: Nobody})
 }
 
 // SetCut blocks or unblocks one direction of a link, and keeps its qualities.
 func (s *Sim) SetCut(from, to int, cut bool) {
-	s.override(from, to).cut = cut
+	s.network.override(from, to).cut = cut
 	s.announce(Change{Kind: LinkSet, Node: from, Peer: to})
 }
 
 // SetDeaf blocks or unblocks everything that is sent to node i.
 func (s *Sim) SetDeaf(i int, deaf bool) {
-	s.nodes[i].deaf = deaf
+	s.network.ports[i].deaf = deaf
 	s.announce(Change{Kind: LinksSet, Node: i})
 }
 
 // SetMute blocks or unblocks everything that node i sends.
 func (s *Sim) SetMute(i int, mute bool) {
-	s.nodes[i].mute = mute
+	s.network.ports[i].mute = mute
 	s.announce(Change{Kind: LinksSet, Node: i})
 }
 
 // Split blocks all links between groups, in place of any earlier split. Nodes that are not named form
 // one more group.
 func (s *Sim) Split(groups ...[]int) {
-	for i := range s.nodes {
-		s.nodes[i].side = 0
+	ports := s.network.ports
+	for i := range ports {
+		ports[i].side = 0
 	}
 	for side, group := range groups {
 		for _, i := range group {
-			s.nodes[i].side = side + 1
+			ports[i].side = side + 1
 		}
 	}
 	s.announce(Change{Kind: LinksSet, Node: Nobody})
@@ -143,12 +76,10 @@ func (s *Sim) Split(groups ...[]int) {
 
 // Heal ends every split, cut, deafness and muteness.
 func (s *Sim) Heal() {
-	for i := range s.nodes {
-		n := &s.nodes[i]
-		n.side, n.deaf, n.mute = 0, false, false
-		for j := range n.links {
-			n.links[j].cut = false
-		}
+	for i := range s.network.ports {
+		p := &s.network.ports[i]
+		p.side, p.deaf, p.mute = 0, false, false
 	}
+	s.network.editOverrides(func(o *override) { o.cut = false })
 	s.announce(Change{Kind: LinksSet, Node: Nobody})
 }

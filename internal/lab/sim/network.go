@@ -1,154 +1,107 @@
 package sim
 
 import (
-	"cmp"
-	"time"
-
-	"github.com/doyen/doyen/internal/engine"
+	"iter"
+	"slices"
 )
 
-const (
-	// multicastAddr has a comma, so it is no node's id.
-	multicastAddr = "all,"
-	// maxEvents bounds the memory that a storm of packets can take.
-	maxEvents = 1 << 22
-	// HeaderBytes is what UDP and IPv4 add to a packet on the air. The counts leave it out.
-	HeaderBytes = 28
-)
-
-// Radio is one channel that all nodes share: only one packet is on the air at a time.
-type Radio struct {
-	BitsPerSecond int           // zero means no such limit
-	Backlog       time.Duration // a packet that would wait longer for the air is lost; zero means 5 s
+// Network is the state of all links: one default, and the few that differ from it. So a full mesh takes
+// memory in proportion to its nodes, not its pairs.
+type Network struct {
+	fallback Link
+	ports    []port
 }
 
-// send puts a packet on the network. A multicast packet counts once, and each copy has its own fate.
-func (s *Sim) send(from *node, out *engine.Packet) {
-	s.counts.add(from, out)
-	p := Packet{Serial: s.counts.serial, From: from.index, To: Nobody, Kind: out.Kind, Bytes: out.Bytes, SentAt: s.now}
-	to, known := s.byAddr[out.To]
-	if known {
-		p.To = to
+// port is one node's side of the network.
+type port struct {
+	overrides  []override // sorted by peer
+	side       int
+	deaf, mute bool
+	shared     bool // a snapshot holds overrides too, so they are copied before any change
+}
+
+type override struct {
+	to  int
+	cut bool
+	Link
+}
+
+// Snapshot returns the links as they are now. Later changes do not touch it.
+func (s *Sim) Snapshot() *Network {
+	for i := range s.network.ports {
+		s.network.ports[i].shared = true
 	}
-	p.Multicast = out.To == multicastAddr
-	s.report(&p, Sent)
-	leaves, aired := s.air(len(out.Bytes))
-	switch {
-	case !aired:
-		s.report(&p, Overflowed)
-	case known:
-		s.cross(&p, leaves)
-	case p.Multicast:
-		for p.To = range s.nodes {
-			if p.To != p.From {
-				s.cross(&p, leaves)
+	return &Network{s.network.fallback, slices.Clone(s.network.ports)}
+}
+
+// Link is the link as packets find it: it is also Down if a cut, a split, or a deaf or mute end blocks it.
+func (n *Network) Link(from, to int) Link {
+	link, blocked := n.route(from, to)
+	effective := *link
+	effective.Down = effective.Down || blocked
+	return effective
+}
+
+// Default joins the pairs that have no link of their own. If it is Down the network is sparse.
+func (n *Network) Default() Link { return n.fallback }
+
+// OwnLinks lists, in order, the nodes to which a link from this one has been set or cut.
+func (n *Network) OwnLinks(from int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range n.ports[from].overrides {
+			if !yield(n.ports[from].overrides[i].to) {
+				return
 			}
 		}
-	default:
-		s.report(&p, Blocked)
 	}
 }
 
-// air books the shared channel, and returns when the packet's last bit leaves.
-func (s *Sim) air(bytes int) (leaves Time, ok bool) {
-	radio := s.config.Radio
-	if radio.BitsPerSecond == 0 {
-		return s.now, true
+// route returns a link as it was set, and whether a fault blocks it.
+func (n *Network) route(from, to int) (link *Link, blocked bool) {
+	sender, receiver := &n.ports[from], &n.ports[to]
+	link, blocked = &n.fallback, sender.mute || receiver.deaf || sender.side != receiver.side
+	if at, found := sender.find(to); found {
+		link, blocked = &sender.overrides[at].Link, blocked || sender.overrides[at].cut
 	}
-	if s.radioFreeAt-s.now > cmp.Or(radio.Backlog, 5*time.Second) {
-		return 0, false
-	}
-	s.radioFreeAt = max(s.radioFreeAt, s.now) + time.Duration(8*(bytes+HeaderBytes))*time.Second/time.Duration(radio.BitsPerSecond)
-	return s.radioFreeAt, true
+	return link, blocked
 }
 
-func (s *Sim) cross(p *Packet, leaves Time) {
-	link, blocked := s.route(&s.nodes[p.From], &s.nodes[p.To])
-	switch {
-	case blocked || link.Down:
-		s.report(p, Blocked)
-	case link.Burst > 0 && s.random.faded(p.From, p.To, leaves, link.Burst, link.Loss),
-		link.Burst == 0 && s.random.chance(link.Loss):
-		s.report(p, Lost)
-	case len(s.queue.heap) >= maxEvents:
-		s.report(p, Overflowed)
-	default:
-		arrives := leaves + link.Delay
-		if link.Jitter > 0 {
-			arrives += s.random.jitter(p.From, p.To, leaves, link.Jitter)
-		}
-		if s.random.chance(link.Reorder) {
-			arrives += s.random.upTo(link.Hold)
-		}
-		s.launch(p, arrives)
-		if s.random.chance(link.Duplicate) {
-			s.launch(p, arrives+s.random.upTo(link.Hold))
+// find is on the path of every packet, so it does without a comparison function.
+func (p *port) find(to int) (at int, found bool) {
+	low, high := 0, len(p.overrides)
+	for low < high {
+		if mid := (low + high) / 2; p.overrides[mid].to < to {
+			low = mid + 1
+		} else {
+			high = mid
 		}
 	}
+	return low, low < len(p.overrides) && p.overrides[low].to == to
 }
 
-func (s *Sim) launch(p *Packet, arrives Time) {
-	e := s.queue.add(arrives, arrival)
-	buffer := append(e.Bytes[:0], p.Bytes...)
-	e.Packet = *p
-	e.Bytes = buffer
-}
-
-// arrive hands a packet to its node, and reports whether the node's inbox has kept the event.
-func (s *Sim) arrive(e *event) (kept bool) {
-	n := &s.nodes[e.To]
-	switch {
-	case n.state == Off:
-		s.report(&e.Packet, Unheard)
-	case n.state == Running && s.isFree(e):
-		s.deliver(n, e)
-	case len(n.inbox) >= s.config.Buffer:
-		s.report(&e.Packet, Overflowed)
-	default:
-		n.inbox = append(n.inbox, e)
-		s.serve(n)
-		return true
+func (p *port) unshare() {
+	if p.shared {
+		p.overrides, p.shared = slices.Clone(p.overrides), false
 	}
-	return false
 }
 
-func (s *Sim) isFree(e *event) bool {
-	return s.config.Handling == 0 || s.config.Free != nil && s.config.Free(e.Kind)
+// override returns a link of the pair's own, to be changed.
+func (n *Network) override(from, to int) *override {
+	p := &n.ports[from]
+	p.unshare()
+	at, found := p.find(to)
+	if !found {
+		p.overrides = slices.Insert(p.overrides, at, override{to: to, Link: n.fallback})
+	}
+	return &p.overrides[at]
 }
 
-func (s *Sim) deliver(n *node, e *event) {
-	s.report(&e.Packet, Delivered)
-	n.engine.Receive(n.clock.read(s.now), s.nodes[e.From].spec.Addr, e.Bytes)
-	s.flush(n)
-}
-
-// serve works through the inbox, as far as the node has time.
-func (s *Sim) serve(n *node) {
-	for n.state == Running && n.busyUntil == 0 && len(n.inbox) > 0 {
-		if !s.isFree(n.inbox[0]) {
-			n.busyUntil = s.now + s.config.Handling
-			s.queue.add(n.busyUntil, handled).To = n.index
-			return
+func (n *Network) editOverrides(edit func(*override)) {
+	for i := range n.ports {
+		p := &n.ports[i]
+		p.unshare()
+		for j := range p.overrides {
+			edit(&p.overrides[j])
 		}
-		s.deliverOldest(n)
 	}
 }
-
-func (s *Sim) finishHandling(n *node) {
-	if n.busyUntil != s.now {
-		return // a pause or a crash came between
-	}
-	n.busyUntil = 0
-	s.deliverOldest(n)
-	s.serve(n)
-}
-
-func (s *Sim) deliverOldest(n *node) {
-	e := n.inbox[0]
-	n.inbox = n.inbox[1:]
-	s.deliver(n, e)
-	s.queue.recycle(e)
-}
-
-// SetHandling replaces [Config.Handling] for the packets that no receiver has begun on.
-func (s *Sim) SetHandling(d time.Duration) { s.config.Handling = d }

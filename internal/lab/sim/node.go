@@ -26,11 +26,7 @@ type node struct {
 	clock clock
 	process
 
-	links      []override // sorted by peer
-	side       int
-	deaf, mute bool
-	sent       Traffic
-
+	sent     Traffic
 	runs     int // how often it has started or stopped
 	disk     disk
 	spec     Node

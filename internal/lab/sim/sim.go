@@ -86,6 +86,7 @@ type Sim struct {
 	halted bool
 	stirs  uint64 // counts events and changes, so that RunUntil asks only when the answer may be new
 
+	network     Network
 	radioFreeAt Time
 	counts      counts
 	observers   []Observer
@@ -98,7 +99,8 @@ func New(config Config) (*Sim, error) {
 	n := len(config.Nodes)
 	s := &Sim{
 		config: config, random: newRandom(config.Seed), nodes: make([]node, n),
-		byID: make(map[string]int, n), byAddr: make(map[string]int, n),
+		network: Network{config.Link, make([]port, n)},
+		byID:    make(map[string]int, n), byAddr: make(map[string]int, n),
 	}
 	var members []engine.Member
 	for i, spec := range config.Nodes {
