@@ -152,3 +152,6 @@ func (s *Sim) deliverOldest(n *node) {
 
 // SetHandling replaces [Config.Handling] for the packets that no receiver has begun on.
 func (s *Sim) SetHandling(d time.Duration) { s.config.Handling = d }
+
+// SetRadio replaces [Config.Radio] for the packets that have not been sent.
+func (s *Sim) SetRadio(radio Radio) { s.config.Radio = radio }
