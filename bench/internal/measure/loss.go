@@ -1,0 +1,30 @@
+package measure
+
+import (
+	"context"
+	"time"
+
+	"github.com/doyen/doyen/bench/internal/group"
+	"github.com/doyen/doyen/bench/internal/results"
+)
+
+const lossPercent = 30
+
+// loss strikes a group that has only known a clean network, so nobody has had time to adapt.
+func (p Plan) loss(ctx context.Context, entrant group.Entrant) (row results.Loss, err error) {
+	err = group.With(ctx, entrant, groupSize, func(g *group.Group, _ int) error {
+		began := time.Now()
+		if err := g.LAN.Lose(lossPercent); err != nil {
+			return err
+		}
+		cost, err := watchCost(ctx, g, p.period())
+		history := g.Timeline()
+		row = results.Loss{
+			Promotions: len(history.Promotions(began)),
+			SoleLeader: round(100 * history.SoleLeader(began, time.Now())),
+			Packets:    cost.Packets,
+		}
+		return err
+	})
+	return row, err
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/doyen/doyen/bench/internal/results"
+)
+
+func section(t *testing.T, r *results.Results, name string) string {
+	t.Helper()
+	for _, s := range Sections(r) {
+		if s.Name == name {
+			return s.Text
+		}
+	}
+	t.Fatalf("no section %q", name)
+	return ""
+}
+
+var sample = &results.Results{Loss: results.Table[results.Loss]{
+	"doyen":           {Promotions: 0, SoleLeader: 99.96, Packets: 3},
+	"doyen-multicast": {Promotions: 1, SoleLeader: 90, Packets: 2},
+	"keepalived":      {Promotions: 20, SoleLeader: 100, Packets: 0.5},
+}}
+
+func TestTheBestOfEachColumnIsBold(t *testing.T) {
+	want := `| Contender | Promotions under loss | Time with one leader, % | Packets under loss |
+| --- | --- | --- | --- |
+| doyen | **0** | **100.0** | 3.00 |
+| doyen-multicast | 1 | 90.0 | 2.00 |
+| keepalived | 20 | **100.0** | **0.50** |
+`
+	if got := section(t, sample, "loss"); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
+func TestEveryWinOfAPeerIsListed(t *testing.T) {
+	rows := strings.Split(strings.TrimSpace(section(t, sample, "wins")), "\n")[2:]
+	if want := "| Packets under loss | keepalived |  |"; len(rows) != 1 || rows[0] != want {
+		t.Errorf("got %q, want only %q", rows, want)
+	}
+}
+
+func TestATargetIsMetOrMissedOnlyIfMeasured(t *testing.T) {
+	if got := section(t, &results.Results{}, "targets"); got != "" {
+		t.Errorf("verdicts without results:\n%s", got)
+	}
+	for promotions, want := range []string{"| met |", "| **missed** |"} {
+		r := &results.Results{Loss: results.Table[results.Loss]{"doyen": {Promotions: promotions}}}
+		if got := section(t, r, "targets"); !strings.Contains(got, want) {
+			t.Errorf("%d promotions: no %q in\n%s", promotions, want, got)
+		}
+	}
+}
+
+func TestFillKeepsTheProse(t *testing.T) {
+	sections := []Section{{"a", "new\n"}}
+	got, err := Fill("above\n<!-- a -->\nold\n<!-- end -->\nbelow", sections)
+	if want := "above\n<!-- a -->\n\nnew\n\n<!-- end -->\nbelow"; got != want || err != nil {
+		t.Errorf("got %q (%v), want %q", got, err, want)
+	}
+	for _, broken := range []string{"no marks", "<!-- a --> prose", "<!-- a --> prose <!-- b --><!-- end -->"} {
+		if got, err := Fill(broken, sections); err == nil {
+			t.Errorf("%q became %q", broken, got)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package results is the record of a run, from which every table and the chart are made.
+package results
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+)
+
+// Results holds one table for each measure. A table always comes from a single run. Times are in beats.
+type Results struct {
+	Machine   string          `json:"machine"`
+	Settings  Table[Setting]  `json:"settings"`
+	Failover  Table[Failover] `json:"failover,omitempty"`
+	Pause     Table[float64]  `json:"pause,omitempty"`
+	Idle      Table[Idle]     `json:"idle,omitempty"`
+	Loss      Table[Loss]     `json:"loss,omitempty"`
+	Shapes    Table[Shapes]   `json:"shapes,omitempty"`
+	Crowd     Table[Crowd]    `json:"crowd,omitempty"`
+	Flood     Table[[]Flood]  `json:"flood,omitempty"`
+	Simulator []Benchmark     `json:"simulator,omitempty"`
+}
+
+// Table is one measure's results, by contender.
+type Table[T any] map[string]T
+
+// Setting is how a contender was run.
+type Setting struct {
+	Version string `json:"version"`
+	Timers  string `json:"timers"`
+}
+
+// Failover is the time to replace the leader, for each way of losing it.
+type Failover struct {
+	Frozen  Trials `json:"frozen"`
+	Killed  Trials `json:"killed"`
+	Stopped Trials `json:"stopped"`
+}
+
+// Idle is the cost of a group in which nothing happens.
+type Idle struct {
+	Packets    float64 `json:"packets"`     // for each beat and follower
+	Bytes      float64 `json:"bytes"`       // likewise
+	CPU        float64 `json:"cpu"`         // percent of one core, for the mean node
+	ResidentMB float64 `json:"resident_mb"` // of the largest node
+	PrivateMB  float64 `json:"private_mb"`  // likewise
+}
+
+// Loss is what a group did while its packets were lost at random.
+type Loss struct {
+	Promotions int     `json:"promotions"`
+	SoleLeader float64 `json:"sole_leader"` // percent of the time
+	Packets    float64 `json:"packets"`     // for each beat and follower
+}
+
+// Shapes is what became of a group on each broken network.
+type Shapes struct {
+	Chain  Outcome `json:"chain"`
+	Deaf   Outcome `json:"deaf"`
+	Split  Outcome `json:"split"`
+	Healed Outcome `json:"healed"`
+}
+
+// Outcome is who claims to lead some time after the network changed.
+type Outcome struct {
+	Incumbent  bool `json:"incumbent"` // the node that led at first
+	Others     int  `json:"others"`
+	Promotions int  `json:"promotions"`
+}
+
+// Leaders counts all that claim to lead.
+func (o Outcome) Leaders() int {
+	if o.Incumbent {
+		return o.Others + 1
+	}
+	return o.Others
+}
+
+// Crowd is a large group. Its failover lasts until every survivor names the new leader.
+type Crowd struct {
+	Nodes    int      `json:"nodes"`
+	Idle     Idle     `json:"idle"`
+	Failover Failover `json:"failover"`
+}
+
+// Flood is what one node did while it was sent junk.
+type Flood struct {
+	Victim     string     `json:"victim"`
+	Rate       float64    `json:"rate"`        // packets sent each second
+	Overflow   float64    `json:"overflow"`    // percent that the kernel dropped from a full socket
+	CPU        float64    `json:"cpu"`         // percent of one core
+	ResidentMB [3]float64 `json:"resident_mb"` // before, half way, after
+	Changes    int        `json:"changes"`     // of role or leader, on any node
+}
+
+// Benchmark is one line of "go test -bench".
+type Benchmark struct {
+	Name    string             `json:"name"`
+	Metrics map[string]float64 `json:"metrics"` // by unit
+}
+
+// Load reads a file that [Results.Save] wrote.
+func Load(path string) (*Results, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var r Results
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &r, nil
+}
+
+// Save writes the results as JSON.
+func (r *Results) Save(path string) error {
+	data, err := json.MarshalIndent(r, "", " ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(data, '\n'), 0o644)
+}

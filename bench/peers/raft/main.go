@@ -1,0 +1,83 @@
+// Command raft runs hashicorp/raft as a bare elector, and prints each change of role.
+// Its log and votes stay in memory, which spares it the disk writes that a real deployment pays for.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+func main() {
+	self := flag.String("self", "", "this node's HOST:PORT")
+	peers := flag.String("peers", "", "every node's HOST:PORT, separated by commas")
+	timeout := flag.Duration("timeout", time.Second, "heartbeat and election timeout")
+	flag.Parse()
+	if err := run(*self, strings.Split(*peers, ","), *timeout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(self string, peers []string, timeout time.Duration) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+
+	node, err := start(self, peers, timeout)
+	if err != nil {
+		return err
+	}
+	changes := make(chan raft.Observation, 64)
+	node.RegisterObserver(raft.NewObserver(changes, true, func(o *raft.Observation) bool {
+		_, ok := o.Data.(raft.LeaderObservation)
+		return ok
+	}))
+	go func() {
+		for change := range changes {
+			switch change.Data.(raft.LeaderObservation).LeaderID {
+			case raft.ServerID(self):
+				fmt.Println("leader")
+			case "":
+				fmt.Println("candidate")
+			default:
+				fmt.Println("follower")
+			}
+		}
+	}()
+
+	<-ctx.Done()
+	if node.State() == raft.Leader {
+		return node.LeadershipTransfer().Error()
+	}
+	return nil
+}
+
+func start(self string, peers []string, timeout time.Duration) (*raft.Raft, error) {
+	config := raft.DefaultConfig()
+	config.LocalID = raft.ServerID(self)
+	config.HeartbeatTimeout, config.ElectionTimeout = timeout, timeout
+	config.LeaderLeaseTimeout = timeout / 2 // the ratio of the defaults
+	config.LogOutput = io.Discard
+
+	const pooledConnections, ioDeadline = 3, 10 * time.Second
+	transport, err := raft.NewTCPTransport(self, nil, pooledConnections, ioDeadline, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	var members raft.Configuration
+	for _, peer := range peers {
+		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(peer), Address: raft.ServerAddress(peer)})
+	}
+	store, snapshots := raft.NewInmemStore(), raft.NewInmemSnapshotStore()
+	if err := raft.BootstrapCluster(config, store, store, snapshots, transport, members); err != nil {
+		return nil, err
+	}
+	return raft.NewRaft(config, &raft.MockFSM{}, store, store, snapshots, transport)
+}
