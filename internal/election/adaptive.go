@@ -29,6 +29,8 @@ type Network interface {
 	Sender
 	// Link describes the direct link to a peer.
 	Link(peer string) Link
+	// Intern turns an id into a string, without allocating if the peer is known.
+	Intern(id []byte) string
 	// GroupSize estimates how many nodes exist, this one included.
 	GroupSize() int
 	// Entries is the length of the address book: the configured peers, then the learned ones.

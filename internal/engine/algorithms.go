@@ -6,13 +6,14 @@ import (
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/election/bully"
+	"github.com/doyen/doyen/internal/election/mesh"
 	"github.com/doyen/doyen/internal/election/ring"
 	"github.com/doyen/doyen/internal/wire"
 )
 
 // Algorithms lists what a node can run, the default first.
 func Algorithms() []election.Spec {
-	return []election.Spec{bully.Spec, ring.Spec}
+	return []election.Spec{mesh.Spec, bully.Spec, ring.Spec}
 }
 
 // Lookup finds an algorithm by name, in any letter case. The empty name is the default.

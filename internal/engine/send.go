@@ -95,6 +95,19 @@ func (n network) Link(peer string) election.Link {
 	return election.Link{}
 }
 
+func (n network) Intern(id []byte) string {
+	if i, ok := n.book.roster.index[string(id)]; ok {
+		return n.book.roster.ids[i]
+	}
+	if l := n.book.links[string(id)]; l != nil {
+		return l.id
+	}
+	if string(id) == n.config.ID {
+		return n.config.ID
+	}
+	return string(id)
+}
+
 func (n network) GroupSize() int { return n.book.groupSize() }
 
 func (n network) Entries() int { return n.book.entries() }

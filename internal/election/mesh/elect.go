@@ -1,0 +1,115 @@
+package mesh
+
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+const (
+	// deferBeats is the head start that an orphan gives a better one that it has heard.
+	deferBeats = 2
+	// bootBeats lengthens a group's first election while peers are missing, as they may be starting too.
+	bootBeats = 3
+)
+
+// campaign is a node's way from orphan to leader when no successor steps in.
+//
+// Candidates' claims spread to all neighbours and the better rank wins where two meet. A node that
+// outranks a candidate stands itself. So the claim that stops spreading and is not beaten is the best.
+type campaign struct {
+	since    election.Time // it has had no leader since then
+	standAt  election.Time
+	deferred bool
+	winAt    election.Time // the end of a candidate's quiet window
+	largest  int           // island that the candidate has had
+	heir     bool          // it may win as soon as its island is large enough
+}
+
+// becomeOrphan drops the claim. Successors get the first turns, in their order.
+func (n *node) becomeOrphan() {
+	n.graves.bury(n.claim.mark)
+	n.state = orphan
+	n.contact.forget()
+	n.awaitTurn(time.Duration(1+n.claim.place(n.ID))*n.claim.beat/2 + 2*n.claim.lag)
+	n.seekSoon()
+}
+
+func (n *node) awaitTurn(wait time.Duration) {
+	n.campaign = campaign{since: n.now, standAt: n.now + wait, winAt: never}
+}
+
+// deferTo puts off standing, once, for a better node that has no leader either.
+func (n *node) deferTo(other rank) {
+	if c := &n.campaign; n.state == orphan && !c.deferred && c.standAt != never && other.beats(n.rank()) {
+		c.deferred = true
+		c.standAt += deferBeats*n.Beat + n.slowestNeighbour()
+	}
+}
+
+func (n *node) takeTurn() {
+	switch {
+	case !n.canLead():
+		n.campaign.standAt = never
+	case n.now < n.asideUntil:
+		n.campaign.standAt = n.asideUntil
+	default:
+		n.stand()
+	}
+}
+
+func (n *node) outranksCandidate(h *head) bool {
+	return h.phase == standing && n.canLead() && n.now >= n.asideUntil && n.rank().beats(h.rank)
+}
+
+func (n *node) stand() {
+	n.beginClaim(standing)
+	n.campaign.winAt = n.now + n.quietWindow(n.summarize())
+	n.announce()
+}
+
+// takeOver leads with no election: the old leader named this node, and nobody has heard it since.
+func (n *node) takeOver() {
+	if n.Lease == nil && n.MinIsland > 1 {
+		n.stand()
+		n.campaign.heir = true
+		return
+	}
+	n.beginClaim(standing)
+	n.beginReign("this node was next in line")
+	n.announce()
+}
+
+// quietWindow is how long a candidate's island must have stopped growing before it wins.
+func (n *node) quietWindow(island summary) time.Duration {
+	window := max(n.Patience, 2*n.Beat) + 2*island.lag
+	if n.term == 0 && island.size < n.net.GroupSize() {
+		window += bootBeats * n.Beat
+	}
+	if island.lossy {
+		window *= 2
+	}
+	return window
+}
+
+// reviewCampaign restarts the quiet window while the claim is still spreading, and wins at its end.
+func (n *node) reviewCampaign(island summary) {
+	c := &n.campaign
+	if island.size > c.largest {
+		c.largest, c.winAt = island.size, n.now+n.quietWindow(island)
+	}
+	enough := n.Lease != nil || island.size >= n.MinIsland
+	searching := n.seeker.sweep > 0 && island.size < n.net.GroupSize()
+	switch {
+	case enough && c.heir:
+		n.beginReign("this node was next in line")
+	case n.now < c.winAt:
+		return
+	case !enough || searching:
+		c.heir, c.largest, c.winAt = false, island.size, n.now+n.quietWindow(island)
+		return
+	default:
+		n.beginReign("won the election with the best rank in its island")
+	}
+	n.publish(island)
+}

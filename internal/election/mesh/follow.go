@@ -1,0 +1,208 @@
+package mesh
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+// upstream is a follower's path to its leader.
+//
+// The parent is whoever gave this node its newest beat. So a parent has a newer beat than its child, or
+// the same one over fewer hops, and following parents never leads in a circle.
+type upstream struct {
+	parent      string
+	hops        int
+	beatAt      election.Time // when the newest beat arrived
+	steadySince election.Time // beats have arrived without a break since then
+	multicast   int           // beats for which the parent's multicast still counts as arriving
+	retryAt     election.Time // when to try the leader directly
+	retryGap    time.Duration
+}
+
+// maxRetryGap, in beats, is how seldom a node behind a relay comes to try the leader directly.
+const maxRetryGap = 32
+
+func (n *node) hops() int {
+	if n.state == following {
+		return n.upstream.hops
+	}
+	return 0
+}
+
+func (n *node) grip() grip {
+	switch {
+	case n.state == orphan:
+		return lost
+	case n.state == following && n.now-n.upstream.beatAt > n.claim.beat*3/2:
+		return late
+	}
+	return fresh
+}
+
+// wants reports whether this node would adopt a claim other than its own.
+func (n *node) wants(h *head) bool {
+	return h.id != n.ID && !n.shares(h) && !n.graves.hold(h.mark) &&
+		displaces(h, &n.claim.head, n.grip(), n.state == claiming)
+}
+
+func (n *node) onHeartbeat(m *message) error {
+	c := &m.claim
+	mine := n.state == following && n.shares(&c.head)
+	switch {
+	case c.phase == retired:
+		// A retirement is a fact that stays true, so it needs no proof of a two-way link.
+		if mine && c.seq > n.claim.seq {
+			return n.onRetirement(c)
+		}
+	case m.multicast && (!mine || m.from != n.upstream.parent):
+		// Only unicast can show that this link works both ways.
+		if n.crowded() && mine {
+			break
+		}
+		n.ask(m.from)
+	case !m.proved:
+		n.ask(m.from)
+	case mine:
+		return n.onOwnLeadersBeat(m)
+	default:
+		return n.onOtherClaim(m)
+	}
+	return nil
+}
+
+func (n *node) onOwnLeadersBeat(m *message) error {
+	up := &n.upstream
+	if m.multicast {
+		up.multicast = multicastMemory
+	}
+	switch {
+	case m.claim.seq > n.claim.seq:
+		return n.accept(m)
+	case m.from == up.parent:
+		if m.from == n.claim.id {
+			n.reassure()
+		}
+	case m.claim.seq == n.claim.seq && m.hops+1 < up.hops && !n.isLossy(m.from):
+		n.send(up.parent, kindDetach, 0)
+		up.parent, up.hops = m.from, m.hops+1
+		n.report()
+	case m.has(flagFed):
+		n.send(m.from, kindDetach, 0)
+	}
+	return nil
+}
+
+func (n *node) onOtherClaim(m *message) error {
+	h := &m.claim.head
+	n.heedGivingUp(h.succeeds)
+	switch {
+	case n.wants(h) && n.outranksCandidate(h):
+		n.stand()
+	case n.wants(h):
+		return n.accept(m)
+	case n.isWanted(m):
+		n.offer(m.from)
+	default:
+		n.meet(m)
+		if m.has(flagFed) {
+			n.send(m.from, kindDetach, 0)
+		}
+	}
+	return nil
+}
+
+// accept takes a newer beat of the claim followed, or the first of a better one, and passes it on.
+func (n *node) accept(m *message) error {
+	up, c := &n.upstream, &m.claim
+	previous := *up
+	wasFollowing, adopted := n.state == following, !n.shares(&c.head)
+	if !wasFollowing {
+		previous.parent = ""
+	}
+	if adopted {
+		n.leaveClaimFor(c)
+		*up = upstream{steadySince: n.now, retryAt: n.now, retryGap: c.beat}
+	} else if n.now-up.beatAt > n.breakLength() {
+		up.steadySince = n.now
+	}
+	if c.phase == reigning && (adopted || n.claim.phase != reigning) {
+		n.explainLeader(c)
+		n.seeker.sweep = 0
+	}
+	n.state = following
+	n.claim.copyFrom(c)
+	up.parent, up.hops, up.beatAt = m.from, min(m.hops+1, MaxPeers), n.now
+	up.multicast = max(up.multicast-1, 0)
+	n.expectBeat()
+	err := n.deliverRequest(c)
+
+	n.dropChild(m.from)
+	moved := previous.parent != m.from
+	if moved && previous.parent != "" {
+		n.leaveParent(previous, adopted)
+	}
+	n.relay()
+	if adopted && c.phase == standing {
+		n.floodNeighbours(m.from)
+	}
+	if adopted || moved || n.reportIsDue(m.heard) {
+		n.report()
+	}
+	n.tryLeaderDirectly()
+	n.announceMerge()
+	return err
+}
+
+// leaveClaimFor drops the claim in hand, if any, for a better one.
+func (n *node) leaveClaimFor(better *claim) {
+	if n.state == following && n.claim.phase == reigning {
+		n.graves.bury(better.succeeds)
+		n.why = fmt.Sprintf("leader %s silent for %v", n.claim.id, n.silence())
+	}
+	n.contact.forget()
+}
+
+// leaveParent tells the old parent to stop counting this subtree. It is likely to lack the beat too,
+// so it is offered it, and a branch that was cut off turns round in one wave.
+func (n *node) leaveParent(old upstream, adopted bool) {
+	if adopted {
+		if old.hops > 1 {
+			n.offer(old.parent)
+		}
+		return
+	}
+	var f flags
+	if old.hops < n.upstream.hops {
+		f = flagKeep // it may only have missed one beat, and is the shorter way
+	}
+	n.send(old.parent, kindDetach, f)
+	if old.hops > 1 && old.hops <= n.upstream.hops+1 && n.now-old.beatAt > n.claim.beat*9/8 {
+		n.offer(old.parent)
+	}
+}
+
+// tryLeaderDirectly keeps the tree shallow. In a crowd only the successors need the leader's ear.
+func (n *node) tryLeaderDirectly() {
+	up := &n.upstream
+	if up.hops == 1 {
+		up.retryGap = n.claim.beat
+		return
+	}
+	if n.now < up.retryAt || n.crowded() && n.claim.place(n.ID) == successorCount {
+		return
+	}
+	up.retryAt = n.now + up.retryGap
+	up.retryGap = min(2*up.retryGap, maxRetryGap*n.claim.beat)
+	n.send(n.claim.id, kindProbe, flagAsking)
+}
+
+// challenges reports that this follower should lead in its leader's place, and has earned it.
+func (n *node) challenges() bool {
+	if n.state != following || n.claim.phase != reigning || !n.canLead() || n.resigned {
+		return false
+	}
+	better := n.Tier > n.claim.tier || n.Preempt && n.Tier == n.claim.tier && n.Priority > n.claim.priority
+	return better && n.upstream.beatAt-n.upstream.steadySince >= n.PreemptDelay
+}

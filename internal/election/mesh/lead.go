@@ -1,0 +1,148 @@
+package mesh
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+const (
+	// crowdSample is how many strangers a new claimant tells in a crowd. The old tree carries the rest.
+	crowdSample = 48
+	// shortBeats is how long an island may look too small, as it does while a branch moves.
+	shortBeats = 2
+)
+
+// office is the state of a node that makes a claim.
+type office struct {
+	beatAt          election.Time
+	since           election.Time // the start of the reign
+	announcingUntil election.Time
+	// reportsBy is when a new claim's first reports are in. Until then the inherited figures stand.
+	reportsBy  election.Time
+	shortSince election.Time // the island has been below the minimum since then
+
+	countFrom, countBy election.Time // the census under way may close between these
+	contestUntil       election.Time // the merge key stays frozen until then
+
+	handover handover
+}
+
+// beginClaim starts a claim that inherits the last one's knowledge of the island.
+func (n *node) beginClaim(p phase) {
+	old := n.claim
+	succeeds := old.mark
+	if old.phase == standing {
+		succeeds = old.succeeds
+	}
+	n.claim = claim{
+		head: head{mark: mark{n.Boot, n.seq}, rank: n.rank(), phase: p, term: n.term, succeeds: succeeds},
+		beat: n.Beat, size: max(old.size-1, 1), depth: old.depth, lag: old.lag, meta: n.Meta,
+	}
+	copy(n.claim.successors[:], slices.DeleteFunc(old.successors[:], func(id string) bool { return id == n.ID }))
+	n.state = claiming
+	n.contact.forget()
+	n.campaign = campaign{since: n.campaign.since, winAt: never, largest: 1}
+	n.office = office{
+		beatAt: n.now + n.Beat, announcingUntil: n.now + n.Beat + old.lag + n.slowestNeighbour(),
+		reportsBy: n.now + n.Beat/4 + old.lag, shortSince: never, countBy: never,
+	}
+}
+
+func (n *node) beginReign(how string) {
+	n.term++
+	n.claim.phase, n.claim.term = reigning, n.term
+	n.office.since, n.campaign.winAt = n.now, never
+	n.resigned, n.seeker.sweep = false, 0
+	n.explain(how)
+}
+
+// announce sends a new claim's first beat to every node that may be in reach.
+func (n *node) announce() {
+	n.advance()
+	count := n.net.Entries()
+	if n.crowded() {
+		n.relay()
+		n.floodNeighbours("")
+		count = min(count, crowdSample)
+	}
+	body := n.heartbeat(&n.claim, 0)
+	for i := range count {
+		n.net.Seek((n.seeker.cursor+i)%n.net.Entries(), kindHeartbeat, body)
+	}
+}
+
+// advance makes the next beat.
+func (n *node) advance() {
+	n.seq++
+	n.claim.seq, n.claim.rank = n.seq, n.rank()
+	if n.Lease != nil && n.claim.phase != standing {
+		n.informLease()
+		n.claim.request = n.Lease.Request(n.now, n.claim.request[:0])
+		n.claim.holding = n.holdsLease()
+	}
+}
+
+// publish sends a beat that describes the island as it now is.
+func (n *node) publish(island summary) {
+	c := &n.claim
+	if n.now >= n.office.reportsBy {
+		c.size, c.depth, c.lag = island.size, island.depth, island.lag
+		for i, r := range island.best {
+			c.successors[i] = r.id
+		}
+	}
+	n.advance()
+	n.relay()
+	n.net.Multicast(kindHeartbeat, n.heartbeat(c, 0))
+}
+
+func (n *node) tickOffice() {
+	o := &n.office
+	if n.now >= min(o.countBy, n.campaign.winAt) {
+		n.reviewIsland()
+	}
+	if n.state != claiming || n.now < o.beatAt {
+		return
+	}
+	if o.beatAt += n.Beat; o.beatAt <= n.now {
+		o.beatAt = n.now + n.Beat
+	}
+	n.expireChildren()
+	island := n.summarize()
+	if n.leads() {
+		n.endContestIfQuiet()
+		if n.isTooSmall(island) {
+			n.retire(causeTooSmall, "", fmt.Sprintf("the island has %d of the %d nodes that it needs", island.size, n.MinIsland))
+			return
+		}
+		n.considerPreemption(island)
+	}
+	n.publish(island)
+}
+
+func (n *node) isTooSmall(island summary) bool {
+	o := &n.office
+	if n.Lease != nil || island.size >= n.MinIsland {
+		o.shortSince = never
+		return false
+	}
+	o.shortSince = min(o.shortSince, n.now)
+	return n.now-o.shortSince >= n.Patience+shortBeats*n.Beat+2*n.claim.lag
+}
+
+// reviewIsland acts on reports between beats.
+func (n *node) reviewIsland() {
+	island := n.summarize()
+	switch {
+	case n.claim.phase == standing:
+		n.reviewCampaign(island)
+	case n.now < n.office.reportsBy:
+		n.tree.reviewAt = n.office.reportsBy
+		n.office.countBy = max(n.office.countBy, n.office.reportsBy)
+	case n.closeCensus(island) || island.best[0].id != n.claim.successors[0]:
+		// A stale first successor would make the next failover slow, or give it to the wrong node.
+		n.publish(island)
+	}
+}

@@ -1,0 +1,206 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+const (
+	maxNeighbours = 32
+	maxSevered    = 4
+
+	// A sweep tries the whole address book once, quickly. A large group is taken to be well connected,
+	// so its sweeps are slower and shorter, and the whole group's traffic stays within sweepBudget a beat.
+	maxSweep                   = 256
+	minSweepRate, maxSweepRate = 2, 32 // entries a beat
+	sweepBudget                = 8192
+
+	// Between sweeps a node tries one entry every so many beats: when its island is whole, and at most
+	// when it is not. The smaller of two islands gets through its book in seekCycle beats or so.
+	wholeGap, missingGap = 64, 6
+	seekCycle            = 16
+
+	// Beats between beacons, with a leader and without.
+	settledBeaconGap, unsettledBeaconGap = 64, 2
+)
+
+// seeker is how a node finds its links, and how islands find each other. It never stops.
+type seeker struct {
+	next     election.Time
+	cursor   int // in the address book
+	sweep    int // entries that the sweep has left
+	turn     int
+	beaconAt election.Time
+
+	neighbours []string // peers with which a link has worked both ways
+	nearby     int      // the next of them to ask
+	severed    []string // neighbours that fell silent: where a split is likeliest to heal
+
+	askBusyUntil election.Time
+}
+
+func (n *node) startSeeking() {
+	n.seeker = seeker{next: n.now, beaconAt: n.now, askBusyUntil: n.now, cursor: int(n.Boot >> 40)}
+	n.startSweep()
+}
+
+func (n *node) sweepRate() int {
+	if n.state == following && n.isFirstSuccessor() && !n.crowded() {
+		// It must have asked everybody before it takes over.
+		return max(maxSweepRate, 3*n.net.Entries())
+	}
+	return min(max(sweepBudget/n.net.GroupSize(), minSweepRate), maxSweepRate)
+}
+
+func (n *node) startSweep() {
+	n.seeker.sweep = n.net.Entries()
+	if n.seeker.sweep > maxSweep {
+		n.seeker.sweep = 2 * n.sweepRate()
+	}
+	n.seeker.next = n.now
+}
+
+func (n *node) sweepTime() time.Duration {
+	return time.Duration(n.seeker.sweep) * n.Beat / time.Duration(n.sweepRate())
+}
+
+func (n *node) seekSoon() { n.seeker.next = min(n.seeker.next, n.now+n.Beat/2) }
+
+func (n *node) seek() {
+	s := &n.seeker
+	settled := n.state != orphan && n.claim.phase == reigning
+	if n.now >= s.beaconAt {
+		n.net.Beacon()
+		s.beaconAt = n.now + unsettledBeaconGap*n.Beat
+		if settled {
+			s.beaconAt = n.now + settledBeaconGap*n.Beat
+		}
+	}
+	if s.sweep > 0 {
+		rate := n.sweepRate()
+		batch := min((rate+quickPace-1)/quickPace, s.sweep)
+		for range batch {
+			n.seekEntry()
+		}
+		s.sweep -= batch
+		s.next = n.now + time.Duration(batch)*n.beat()/time.Duration(rate)
+		return
+	}
+	gap := n.seekGap(settled)
+	// A long gap is taken in steps, so that a shrinking island shortens it.
+	step := min(gap, missingGap*n.beat())
+	s.next = n.now + step
+	if s.turn++; gap > step && s.turn%(wholeGap/missingGap) != 0 {
+		return
+	}
+	switch {
+	case s.turn%2 == 1 && !settled && len(s.neighbours) > 0:
+		n.send(n.nextNeighbour(), kindProbe, n.seeking())
+	case s.turn%2 == 1 && len(s.severed) > 0:
+		n.send(s.severed[s.turn/2%len(s.severed)], kindProbe, 0)
+	default:
+		n.seekEntry()
+	}
+}
+
+// seekGap shrinks as more of the group is missing.
+func (n *node) seekGap(settled bool) time.Duration {
+	beat, size := n.beat(), 1
+	if n.state != orphan {
+		size = n.claim.size
+	}
+	missing := n.net.GroupSize() - size
+	if missing <= 0 && settled {
+		return wholeGap * beat
+	}
+	gap := min(seekCycle*beat/time.Duration(max(missing, 1)), missingGap*beat)
+	switch {
+	case !settled && n.now-n.campaign.since < seekCycle*beat:
+		gap = min(gap, beat/4)
+	case size == 1:
+		gap = min(gap, beat)
+	}
+	return max(gap, 4*beat/time.Duration(n.sweepRate()))
+}
+
+// seeking gives the flags of a probe to a peer that may not be there.
+func (n *node) seeking() flags {
+	if n.state == orphan || n.state == following && n.suspicion.total > 0 {
+		return n.asking()
+	}
+	return 0
+}
+
+// seekEntry tries the next entry of the address book that is not next to this node in the tree. A sweep
+// does not step over those, so that it ends after one lap.
+func (n *node) seekEntry() {
+	s, entries := &n.seeker, n.net.Entries()
+	for range min(entries, maxFanOut) {
+		s.cursor = (s.cursor + 1) % entries
+		id := n.net.Entry(s.cursor)
+		c := n.child(id)
+		inTree := n.state == following && id == n.upstream.parent && n.grip() == fresh ||
+			n.grip() == fresh && c != nil && c.boot == n.claim.boot
+		if !inTree && (id != n.ID || s.sweep > 0) && (id == "" || id != n.suspicion.witness || n.state != following) {
+			n.net.Seek(s.cursor, kindProbe, *n.compose(n.seeking(), &n.claim.head))
+			return
+		}
+		if s.sweep > 0 {
+			return
+		}
+	}
+}
+
+func (n *node) noteNeighbour(peer string) {
+	s := &n.seeker
+	if len(s.severed) > 0 {
+		s.severed = slices.DeleteFunc(s.severed, func(id string) bool { return id == peer })
+	}
+	s.neighbours = remember(s.neighbours, peer, maxNeighbours)
+}
+
+func (n *node) noteSevered(peer string) {
+	n.seeker.severed = remember(n.seeker.severed, peer, maxSevered)
+}
+
+// remember adds id to a list that forgets its oldest entry when it is full.
+func remember(list []string, id string, limit int) []string {
+	if slices.Contains(list, id) {
+		return list
+	}
+	if len(list) == limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, id)
+}
+
+// nextNeighbour names the neighbours in turn, passing over the parent, or returns "".
+func (n *node) nextNeighbour() string {
+	s := &n.seeker
+	for range s.neighbours {
+		s.nearby = (s.nearby + 1) % len(s.neighbours)
+		if peer := s.neighbours[s.nearby]; n.state != following || peer != n.upstream.parent {
+			return peer
+		}
+	}
+	return ""
+}
+
+// floodNeighbours sends the claim over every link known to work, so that it meets any competing one.
+func (n *node) floodNeighbours(except string) {
+	body := n.heartbeat(&n.claim, 0)
+	for _, peer := range n.seeker.neighbours {
+		if peer != except && peer != n.claim.id && n.child(peer) == nil {
+			n.net.Send(peer, kindHeartbeat, body)
+		}
+	}
+}
+
+func (n *node) slowestNeighbour() (roundTrip time.Duration) {
+	for _, peer := range n.seeker.neighbours {
+		roundTrip = max(roundTrip, n.net.Link(peer).RoundTrip)
+	}
+	return min(roundTrip, maxLag)
+}

@@ -1,0 +1,293 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+const (
+	// A follower reports every so many beats. It does so every beat over a lossy link.
+	reportBeats          = 4
+	multicastReportBeats = 8
+	// graceBeats is how overdue a report may be before either end stops trusting the link.
+	graceBeats = 3
+	// lossyGraceBeats is added to that before a child on a lossy link is no longer counted.
+	lossyGraceBeats = 16
+	// multicastMemory is how many beats may miss the multicast before a child asks for unicast again.
+	multicastMemory = 4
+
+	// maxFanOut bounds a node's children, except for those that have no other way in.
+	maxFanOut = 200
+	// reviewDelay, a fraction of a beat, gathers several changes below into one report.
+	reviewDelay = 16
+)
+
+// summary describes a subtree.
+type summary struct {
+	size, depth int
+	lag         time.Duration
+	lossy       bool
+	best        [successorCount]rank
+	challenger  rank // the best node that would preempt the leader
+
+	census   uint64
+	tally    int  // nodes that have answered that census
+	complete bool // all have
+}
+
+// differs ignores the measurements, which drift all the time and can wait for a routine report.
+func (s summary) differs(other summary) bool {
+	s.lag, s.lossy = other.lag, other.lossy
+	return s != other
+}
+
+func (s *summary) consider(r rank) {
+	for i := range s.best {
+		if r.id == s.best[i].id {
+			return // a node that has just moved shows up under two children
+		}
+		if r.beats(s.best[i]) {
+			r, s.best[i] = s.best[i], r
+		}
+	}
+}
+
+// child is a node that gets this one's beats.
+type child struct {
+	id    string
+	until election.Time
+	once  bool          // it has only asked for the next beat
+	boot  election.Boot // of the claim that it reported on; zero if it is not to be counted
+	summary
+
+	eligible  bool
+	multicast bool
+	// A child that hears multicast needs a unicast beat only to acknowledge its reports.
+	reportedAt, acknowledged election.Time
+}
+
+type tree struct {
+	children []child
+	reported summary
+	reviewAt election.Time
+}
+
+func (n *node) crowded() bool { return n.net.GroupSize() > maxFanOut }
+
+func (n *node) child(id string) *child {
+	for i := range n.tree.children {
+		if n.tree.children[i].id == id {
+			return &n.tree.children[i]
+		}
+	}
+	return nil
+}
+
+// hasRoomFor keeps a full node silent, so that the asker settles under another.
+func (n *node) hasRoomFor(m *message) bool {
+	return len(n.tree.children) < maxFanOut || m.has(flagStranded) ||
+		n.claim.place(m.from) < successorCount || n.child(m.from) != nil
+}
+
+// owe notes that peer is to get the next beat.
+func (n *node) owe(peer string) *child {
+	c := n.child(peer)
+	if c == nil {
+		n.tree.children = append(n.tree.children, child{id: peer, once: true, until: n.now})
+		c = &n.tree.children[len(n.tree.children)-1]
+	}
+	c.until = max(c.until, n.now+graceBeats*n.beat())
+	c.multicast = false
+	return c
+}
+
+// offer sends peer this node's claim, and owes it the next beat in case its report is lost.
+func (n *node) offer(peer string) {
+	n.owe(peer)
+	n.net.Send(peer, kindHeartbeat, n.heartbeat(&n.claim, 0))
+}
+
+func (n *node) dropChild(id string) {
+	if c := n.child(id); c != nil {
+		n.uncount(c)
+		n.tree.children = slices.DeleteFunc(n.tree.children, func(c child) bool { return c.id == id })
+	}
+}
+
+func (n *node) uncount(c *child) {
+	if c.boot != 0 {
+		c.boot = 0
+		n.reviewSoon()
+	}
+}
+
+func (n *node) expireChildren() {
+	for i := 0; i < len(n.tree.children); i++ {
+		if c := &n.tree.children[i]; n.now > c.until {
+			if c.boot != 0 {
+				n.noteSevered(c.id)
+			}
+			n.dropChild(c.id)
+			i--
+		}
+	}
+}
+
+// relay passes the claim's newest beat to the children.
+func (n *node) relay() {
+	if len(n.tree.children) == 0 {
+		return
+	}
+	n.expireChildren()
+	routine := n.state == claiming && n.claim.phase != retired
+	fed := n.heartbeat(&n.claim, flagFed)
+	for i := range n.tree.children {
+		c := &n.tree.children[i]
+		covered := routine && c.multicast && c.boot == n.claim.boot && c.reportedAt-c.acknowledged < reportBeats*n.Beat
+		if !c.once && !covered {
+			c.acknowledged = c.reportedAt
+			n.net.Send(c.id, kindHeartbeat, fed)
+		}
+	}
+	n.tree.children = slices.DeleteFunc(n.tree.children, func(c child) bool {
+		if c.once {
+			n.net.Send(c.id, kindHeartbeat, n.heartbeat(&n.claim, 0))
+		}
+		return c.once
+	})
+}
+
+func (n *node) onReport(m *message) error {
+	if !n.shares(&m.claim.head) {
+		if n.isWanted(m) {
+			n.offer(m.from)
+		} else {
+			n.meet(m)
+			n.send(m.from, kindAnswer, 0)
+		}
+		return nil
+	}
+	if n.state == following && m.from == n.upstream.parent {
+		return nil // sent before the two changed places
+	}
+	link := n.net.Link(m.from)
+	s := m.summary
+	s.depth, s.lag = min(s.depth+1, MaxPeers), min(s.lag+link.RoundTrip, maxLag)
+	s.lossy = s.lossy || lossOf(link) > lossyAbove
+
+	c := n.owe(m.from)
+	if c.boot != n.claim.boot || s.differs(c.summary) {
+		n.reviewSoon()
+	}
+	c.once, c.boot, c.summary, c.reportedAt = false, n.claim.boot, s, n.now
+	c.eligible, c.multicast = m.has(flagEligible), m.has(flagMulticast)
+	beats := reportBeats + graceBeats
+	if c.multicast {
+		beats = multicastReportBeats + graceBeats
+	}
+	if lossOf(link) > lossyAbove {
+		beats += lossyGraceBeats
+	}
+	c.until = n.now + time.Duration(beats)*n.beat() + allowance(link)
+	if n.Lease != nil && len(m.answer) > 0 {
+		return n.Lease.OnAnswer(n.now, m.answer)
+	}
+	return nil
+}
+
+func (n *node) onDetach(m *message) {
+	if c := n.child(m.from); c != nil && m.has(flagKeep) {
+		n.uncount(c)
+	} else {
+		n.dropChild(m.from)
+	}
+	if !n.shares(&m.claim.head) {
+		n.meet(m)
+	}
+}
+
+// summarize describes the tree below this node. A claimant is not its own successor.
+func (n *node) summarize() summary {
+	s := summary{size: 1, census: n.claim.census}
+	if s.census != 0 {
+		s.tally, s.complete = 1, true
+	}
+	if n.state == following && n.canLead() {
+		s.best[0] = n.rank()
+	}
+	if n.challenges() {
+		s.challenger = n.rank()
+	}
+	if n.claim.phase == standing {
+		s.lag = n.slowestNeighbour() // the wave may still be crossing that link
+	}
+	for i := range n.tree.children {
+		c := &n.tree.children[i]
+		if c.boot != n.claim.boot {
+			continue
+		}
+		s.size, s.depth = min(s.size+c.size, maxSize), max(s.depth, c.depth)
+		s.lag, s.lossy = max(s.lag, c.lag), s.lossy || c.lossy
+		for _, r := range c.best {
+			s.consider(r)
+		}
+		if c.challenger.beats(s.challenger) {
+			s.challenger = c.challenger
+		}
+		if c.census == s.census {
+			s.tally = min(s.tally+c.tally, maxSize)
+		}
+		s.complete = s.complete && c.census == s.census && c.complete
+	}
+	return s
+}
+
+func (n *node) reportPeriod() time.Duration {
+	if n.state == following && n.upstream.multicast > 0 {
+		return multicastReportBeats * n.claim.beat
+	}
+	return reportBeats * n.beat()
+}
+
+// reportIsDue needs no timer. Each beat shows when the parent last heard this node, so a lost report is
+// sent again with the next beat.
+func (n *node) reportIsDue(heard election.Time) bool {
+	link := n.net.Link(n.upstream.parent)
+	return n.now-heard > n.reportPeriod()-n.claim.beat/2+link.RoundTrip || lossOf(link) > lossyAbove ||
+		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
+}
+
+func (n *node) report() {
+	n.tree.reported, n.tree.reviewAt = n.summarize(), never
+	var f flags
+	if n.upstream.multicast > 0 {
+		f = flagMulticast
+	}
+	n.answer = n.answer[:0]
+	if n.Lease != nil && n.claim.phase == reigning {
+		n.answer = n.Lease.Answer(n.now, n.answer)
+	}
+	w := n.compose(f, &n.claim.head)
+	w.summary(&n.tree.reported)
+	w.bytes(n.answer)
+	n.net.Send(n.upstream.parent, kindReport, *w)
+}
+
+func (n *node) reviewSoon() {
+	n.tree.reviewAt = min(n.tree.reviewAt, n.now+n.beat()/reviewDelay)
+}
+
+// review acts on a change in the subtree ahead of the next routine report or beat.
+func (n *node) review() {
+	n.tree.reviewAt = never
+	switch n.state {
+	case following:
+		if n.summarize().differs(n.tree.reported) {
+			n.report()
+		}
+	case claiming:
+		n.reviewIsland()
+	}
+}
