@@ -28,6 +28,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	for _, command := range []func() *cobra.Command{
 		// One line for each subcommand.
+		newStudyCommand,
+		newCompareCommand,
 	} {
 		root.AddCommand(command())
 	}

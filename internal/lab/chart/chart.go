@@ -15,6 +15,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/doyen/doyen/internal/lab/stats"
 )
 
 // Chart is a set of series on two axes.
@@ -40,6 +42,11 @@ type Series struct {
 
 // Point is a measurement. Low and High, if they differ, bound its error bar.
 type Point struct{ X, Y, Low, High float64 }
+
+// Mean is the point for a sample's mean at a group size, with its interval as the error bar.
+func Mean(nodes int, s stats.Summary) Point {
+	return Point{float64(nodes), s.Mean, s.Mean - s.Margin, s.Mean + s.Margin}
+}
 
 // Style says how a series is drawn.
 type Style int

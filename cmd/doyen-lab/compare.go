@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/fixed"
+	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/compare"
+	"github.com/doyen/doyen/internal/lab/failover"
+	"github.com/doyen/doyen/internal/lab/report"
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/lab/topology"
+)
+
+const defaultWatchBeats = 60
+
+type compareFlags struct {
+	compare.Options
+	sizes, topology, loss, html string
+	algorithms                  []string
+	json, force                 bool
+}
+
+func newCompareCommand() *cobra.Command {
+	var f compareFlags
+	c := &cobra.Command{
+		Use:   "compare",
+		Short: "Say which algorithm wins on your network, and at which size they cross",
+		Example: `  doyen-lab compare --nodes 3-10,25 --delay 20ms --loss 5%
+  doyen-lab compare --nodes 3,5,10,20 --bitrate 9600 --heartbeat 5s --html radio.html
+  doyen-lab compare --topology links.csv --json`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error { return f.run(c) },
+	}
+	flags := c.Flags()
+	flags.StringVar(&f.sizes, "nodes", "3,5,10,25,50", fmt.Sprintf("group `sizes` and ranges, from 2 to %d", fixed.MaxPeers))
+	flags.StringVar(&f.topology, "topology", "full", "a CSV or JSON `file` of links, or a shape: "+strings.Join(topology.Shapes(), ", "))
+	flags.StringSliceVar(&f.algorithms, "algorithm", nil, "the `names` to compare (default all)")
+	flags.DurationVar(&f.Link.Delay, "delay", sim.LAN.Delay, "one-way delay of a link")
+	flags.DurationVar(&f.Link.Jitter, "jitter", sim.LAN.Jitter, "up to this much more delay")
+	flags.StringVar(&f.loss, "loss", "0", "`share` of packets lost, as 0.05 or 5%")
+	flags.DurationVar(&f.Cost, "cost", 0, "how long a node takes to handle one message")
+	flags.IntVar(&f.Bitrate, "bitrate", 0, "`bits` a second of one radio channel that all nodes share (default none)")
+	flags.DurationVar(&f.Heartbeat, "heartbeat", engine.DefaultHeartbeat, "one beat")
+	flags.DurationVar(&f.Patience, "patience", 0, fmt.Sprintf("the least silence before a leader is given up (default %d beats)", engine.DefaultPatience))
+	flags.DurationVar(&f.Watch, "watch", 0, fmt.Sprintf("how long to look for false leaders before the kill (default %d beats)", defaultWatchBeats))
+	flags.IntVar(&f.Trials, "trials", 20, "trials of each algorithm at each size")
+	flags.Uint64Var(&f.Seed, "seed", 1, "the same seed gives the same results")
+	flags.BoolVar(&f.json, "json", false, "print JSON in place of the table")
+	flags.StringVar(&f.html, "html", "", "also write a page with charts to this `file`")
+	flags.BoolVar(&f.force, "force", false, "let --html replace a file that is not an earlier report")
+	return c
+}
+
+func (f *compareFlags) run(c *cobra.Command) error {
+	if err := cmp.Or(f.checkNumbers(), f.openNetworks(c.Flags().Changed("nodes"))); err != nil {
+		return err
+	}
+	if err := f.findAlgorithms(); err != nil {
+		return err
+	}
+	if f.html != "" && !f.force {
+		if err := report.CheckPage(f.html); err != nil {
+			return fmt.Errorf("--html: %w", err)
+		}
+	}
+	f.Progress = c.ErrOrStderr()
+	comparison, err := compare.Run(c.Context(), f.Options)
+	if err == nil {
+		err = cmp.Or(f.print(c, comparison), f.writePage(comparison))
+	}
+	if err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func (f *compareFlags) checkNumbers() (err error) {
+	if f.Link.Loss, err = topology.ParseShare(f.loss); err != nil {
+		return fmt.Errorf("--loss: %w", err)
+	}
+	f.Patience = cmp.Or(f.Patience, engine.DefaultPatience*f.Heartbeat)
+	f.Watch = cmp.Or(f.Watch, defaultWatchBeats*f.Heartbeat)
+	// A trial's work grows with its length in beats, so the other times are bounded in beats too.
+	longest := min(1000*f.Heartbeat, time.Hour)
+	err = cmp.Or(
+		flagWithin("trials", f.Trials, minTrials, maxTrials),
+		flagWithin("heartbeat", f.Heartbeat, engine.MinHeartbeat, engine.MaxHeartbeat),
+		flagWithin("patience", f.Patience, f.Heartbeat*3/2, 1000*f.Heartbeat),
+		flagWithin("watch", f.Watch, f.Heartbeat, 100_000*f.Heartbeat),
+		flagWithin("delay", f.Link.Delay, 0, longest),
+		flagWithin("jitter", f.Link.Jitter, 0, longest),
+		flagWithin("cost", f.Cost, 0, longest),
+	)
+	if err == nil && f.Bitrate != 0 {
+		return flagWithin("bitrate", f.Bitrate, 10, 1_000_000_000)
+	}
+	return err
+}
+
+// openNetworks makes a shape at each size, or opens one network that has a size of its own.
+func (f *compareFlags) openNetworks(sized bool) error {
+	if !slices.Contains(topology.Shapes(), strings.ToLower(f.topology)) {
+		network, err := topology.Open(f.topology, f.Seed)
+		switch {
+		case err != nil:
+			return fmt.Errorf("--topology: %w", err)
+		case sized:
+			return fmt.Errorf("--nodes: %s has its own size; drop --nodes, or give --topology a bare shape such as chain", f.topology)
+		case failover.Largest(network) < 2:
+			return errors.New("--topology: a failover needs two nodes with a link that works both ways")
+		}
+		f.Networks = append(f.Networks, network)
+		return nil
+	}
+	sizes, err := failover.ParseSizes(f.sizes, 2, fixed.MaxPeers)
+	if err != nil {
+		return fmt.Errorf("--nodes: %w", err)
+	}
+	for _, n := range sizes {
+		network, err := topology.Generate(f.topology, n, f.Seed)
+		if err != nil {
+			return err
+		}
+		f.Networks = append(f.Networks, network)
+	}
+	return nil
+}
+
+func (f *compareFlags) findAlgorithms() error {
+	wanted := map[string]bool{}
+	for _, name := range f.algorithms {
+		spec, err := engine.Lookup(strings.TrimSpace(name))
+		if problem, bad := errors.AsType[*engine.ConfigError](err); bad {
+			return fmt.Errorf("--algorithm: %s", problem.Problem)
+		}
+		wanted[spec.Name] = true
+	}
+	f.Algorithms = slices.DeleteFunc(engine.Algorithms(), func(s election.Spec) bool { return len(wanted) > 0 && !wanted[s.Name] })
+	n := len(f.Networks[0].IDs)
+	if !slices.ContainsFunc(f.Algorithms, func(s election.Spec) bool { return n <= s.MaxPeers }) {
+		return fmt.Errorf("--algorithm: the network has %d nodes, but the limit for bully and ring is %d; use mesh", n, fixed.MaxPeers)
+	}
+	return nil
+}
+
+func (f *compareFlags) print(c *cobra.Command, comparison *compare.Comparison) error {
+	if !f.json {
+		return comparison.WriteTable(c.OutOrStdout())
+	}
+	encoder := json.NewEncoder(c.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(comparison)
+}
+
+func (f *compareFlags) writePage(comparison *compare.Comparison) error {
+	if f.html == "" {
+		return nil
+	}
+	page, err := comparison.HTML()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.html, page, 0o666)
+}

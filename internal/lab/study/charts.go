@@ -1,0 +1,75 @@
+package study
+
+import (
+	"slices"
+
+	"github.com/doyen/doyen/internal/lab/chart"
+	"github.com/doyen/doyen/internal/lab/failover"
+	"github.com/doyen/doyen/internal/lab/stats"
+)
+
+var (
+	nodesAxis   = chart.Axis{Label: "Nodes"}
+	secondsAxis = chart.Axis{Label: "Seconds until the winner knows"}
+)
+
+// charts names each chart of the report by its file, less ".svg".
+func (s *Study) charts() map[string]chart.Chart {
+	seconds := func(c Cell) stats.Summary { return c.Seconds }
+	time := chart.Chart{Title: "Time to replace a lost leader, at one message a second", X: nodesAxis, Y: secondsAxis}
+	small := chart.Chart{Title: "The same, up to 25 nodes", X: nodesAxis, Y: secondsAxis}
+	messages := chart.Chart{Title: "Messages until all nodes know", X: chart.Axis{Label: "Nodes", Log: true}, Y: chart.Axis{Label: "Messages", Log: true}}
+	against := chart.Chart{Title: "Time against messages, one mark for each trial", X: messages.Y, Y: secondsAxis}
+	for _, series := range s.Simulated {
+		for _, line := range []chart.Series{series.line("", chart.Measured, seconds), series.published()} {
+			time.Series, small.Series = append(time.Series, line), append(small.Series, upTo(25, line))
+		}
+		messages.Series = append(messages.Series,
+			series.line("", chart.Measured, func(c Cell) stats.Summary { return c.Messages }),
+			series.line(", repairs", chart.Reference, func(c Cell) stats.Summary { return c.Repairs }))
+		against.Series = append(against.Series, series.scatter())
+	}
+	charts := map[string]chart.Chart{"time": time, "time-small": small, "messages": messages, "messages-time": against}
+	if s.Real != nil {
+		clocks := chart.Chart{Title: "The real clock beside the simulator", X: nodesAxis, Y: secondsAxis}
+		for i, series := range s.Real {
+			clocks.Series = append(clocks.Series, series.line(", real", chart.Measured, seconds), s.Predicted[i].line(", predicted", chart.Reference, seconds))
+		}
+		charts["real"] = clocks
+	}
+	return charts
+}
+
+func (s Series) line(suffix string, style chart.Style, figure func(Cell) stats.Summary) chart.Series {
+	line := chart.Series{Name: s.Title() + suffix, Colour: failover.Colour(s.Algorithm), Style: style}
+	for _, c := range s.Cells {
+		if summary := figure(c); summary.N > 0 {
+			line.Points = append(line.Points, chart.Mean(c.Nodes, summary))
+		}
+	}
+	return line
+}
+
+func (s Series) published() chart.Series {
+	return s.line(", published", chart.Reference, func(c Cell) stats.Summary {
+		if c.Published == 0 {
+			return stats.Summary{}
+		}
+		return stats.Summarise([]float64{c.Published})
+	})
+}
+
+func (s Series) scatter() chart.Series {
+	marks := chart.Series{Name: s.Title(), Colour: failover.Colour(s.Algorithm), Style: chart.Scatter}
+	for _, c := range s.Cells {
+		for _, trial := range c.Trials.Replaced() {
+			marks.Points = append(marks.Points, chart.Point{X: failover.Messages(trial), Y: failover.Elected(trial)})
+		}
+	}
+	return marks
+}
+
+func upTo(nodes float64, line chart.Series) chart.Series {
+	line.Points = slices.DeleteFunc(slices.Clone(line.Points), func(p chart.Point) bool { return p.X > nodes })
+	return line
+}
