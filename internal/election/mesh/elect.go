@@ -1,6 +1,8 @@
 package mesh
 
 import (
+	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
@@ -35,15 +37,35 @@ func (n *node) becomeOrphan() {
 	n.seekSoon()
 }
 
+// firstTurn is how long a node that has just started looks for a leader before it stands. The highest
+// ids go first, as ranks are often equal but for them, and one early wave spares many.
+func (n *node) firstTurn() time.Duration {
+	wait := max(n.Beat, n.Patience/2)
+	if n.net.GroupSize() <= vastGroup {
+		wait += time.Duration(n.seeker.sweep) * n.Beat / sweepRate
+	}
+	below, _ := slices.BinarySearch(n.Members, n.ID)
+	return wait + time.Duration(bits.Len(uint(len(n.Members)-1-below)))*n.Beat/calmPace
+}
+
 func (n *node) awaitTurn(wait time.Duration) {
 	n.campaign = campaign{since: n.now, standAt: n.now + wait, winAt: never}
 }
 
-// deferTo puts off standing, once, for a better node that has no leader either.
-func (n *node) deferTo(other rank) {
-	if c := &n.campaign; n.state == orphan && !c.deferred && c.standAt != never && other.beats(n.rank()) {
+// deferTo makes way for a better node that has no leader either, or that is still waiting for the one
+// that this node gave up. The first wait happens once, and the second ends with that node's patience.
+func (n *node) deferTo(m *message) {
+	c := &n.campaign
+	if !m.sender.beats(n.rank()) {
+		return
+	}
+	wait := deferBeats*n.Beat + allowance(n.net.Link(m.from))
+	switch {
+	case m.grip == late && n.graves.hold(m.claim.mark):
+		c.standAt, c.winAt = max(c.standAt, n.now+wait), max(c.winAt, n.now+wait)
+	case m.grip == lost && n.state == orphan && !c.deferred && c.standAt != never:
 		c.deferred = true
-		c.standAt += deferBeats*n.Beat + n.slowestNeighbour()
+		c.standAt += wait
 	}
 }
 

@@ -66,6 +66,9 @@ func (n *node) announce() {
 		n.relay()
 		n.floodNeighbours("")
 		count = min(count, crowdSample)
+		if n.claim.phase == standing {
+			return // there may be thousands of candidates, and the neighbours spread the best
+		}
 	}
 	body := n.heartbeat(&n.claim, 0)
 	for i := range count {

@@ -86,7 +86,7 @@ func newNode(now election.Time, s election.Settings, net election.Network) *node
 	n.view.Reason = "starting"
 	n.suspicion.next, n.tree.reviewAt, n.contact.probeAt = never, never, never
 	n.startSeeking()
-	n.awaitTurn(n.sweepTime() + max(s.Beat, s.Patience/2))
+	n.awaitTurn(n.firstTurn())
 	return n
 }
 

@@ -93,8 +93,8 @@ func (n *node) isWanted(m *message) bool {
 // meet learns what it can from a peer that is not about to adopt this node's claim.
 func (n *node) meet(m *message) {
 	theirs := &m.claim.head
-	if m.grip != fresh && m.proved {
-		n.deferTo(m.sender)
+	if m.proved {
+		n.deferTo(m)
 	}
 	if m.grip == lost || n.shares(theirs) {
 		return

@@ -11,11 +11,11 @@ const (
 	maxNeighbours = 32
 	maxSevered    = 4
 
-	// A sweep tries the whole address book once, quickly. A large group is taken to be well connected,
-	// so its sweeps are slower and shorter, and the whole group's traffic stays within sweepBudget a beat.
-	maxSweep                   = 256
-	minSweepRate, maxSweepRate = 2, 32 // entries a beat
-	sweepBudget                = 8192
+	// A sweep tries the address book once, quickly.
+	sweepRate = 32 // entries a beat
+	maxSweep  = 1024
+	// In a larger group than this, a few links for each node are taken to join it all, and are enough.
+	vastGroup, enoughLinks = 512, 4
 
 	// Between sweeps a node tries one entry every so many beats: when its island is whole, and at most
 	// when it is not. The smaller of two islands gets through its book in seekCycle beats or so.
@@ -42,28 +42,30 @@ type seeker struct {
 }
 
 func (n *node) startSeeking() {
-	n.seeker = seeker{next: n.now, beaconAt: n.now, askBusyUntil: n.now, cursor: int(n.Boot >> 40)}
+	// The boot id is random, so nodes that start together try different peers, at different times.
+	n.seeker = seeker{next: n.now, beaconAt: n.now, askBusyUntil: n.now, cursor: int(n.Boot >> 40), turn: int(n.Boot % 1024)}
 	n.startSweep()
 }
 
-func (n *node) sweepRate() int {
-	if n.state == following && n.isFirstSuccessor() && !n.crowded() {
-		// It must have asked everybody before it takes over.
-		return max(maxSweepRate, 3*n.net.Entries())
-	}
-	return min(max(sweepBudget/n.net.GroupSize(), minSweepRate), maxSweepRate)
-}
-
 func (n *node) startSweep() {
-	n.seeker.sweep = n.net.Entries()
-	if n.seeker.sweep > maxSweep {
-		n.seeker.sweep = 2 * n.sweepRate()
-	}
-	n.seeker.next = n.now
+	n.seeker.sweep, n.seeker.next = min(n.net.Entries(), maxSweep), n.now
 }
 
-func (n *node) sweepTime() time.Duration {
-	return time.Duration(n.seeker.sweep) * n.Beat / time.Duration(n.sweepRate())
+func (n *node) hasEnoughLinks() bool {
+	return n.net.GroupSize() > vastGroup && len(n.seeker.neighbours) >= enoughLinks
+}
+
+func (n *node) sweepOn() {
+	s, rate := &n.seeker, sweepRate
+	if n.state == following && n.isFirstSuccessor() && !n.crowded() {
+		rate = max(rate, 3*n.net.Entries()) // it must have asked everybody before it takes over
+	}
+	batch := min((rate+quickPace-1)/quickPace, s.sweep)
+	for range batch {
+		n.seekEntry()
+	}
+	s.sweep -= batch
+	s.next = n.now + time.Duration(batch)*n.beat()/time.Duration(rate)
 }
 
 func (n *node) seekSoon() { n.seeker.next = min(n.seeker.next, n.now+n.Beat/2) }
@@ -78,25 +80,23 @@ func (n *node) seek() {
 			s.beaconAt = n.now + settledBeaconGap*n.Beat
 		}
 	}
+	if s.sweep > 0 && n.hasEnoughLinks() {
+		s.sweep = 0
+	}
 	if s.sweep > 0 {
-		rate := n.sweepRate()
-		batch := min((rate+quickPace-1)/quickPace, s.sweep)
-		for range batch {
-			n.seekEntry()
-		}
-		s.sweep -= batch
-		s.next = n.now + time.Duration(batch)*n.beat()/time.Duration(rate)
+		n.sweepOn()
 		return
 	}
 	gap := n.seekGap(settled)
 	// A long gap is taken in steps, so that a shrinking island shortens it.
 	step := min(gap, missingGap*n.beat())
 	s.next = n.now + step
-	if s.turn++; gap > step && s.turn%(wholeGap/missingGap) != 0 {
+	s.turn++
+	if gap > step && s.turn%(wholeGap/missingGap) != 0 {
 		return
 	}
 	switch {
-	case s.turn%2 == 1 && !settled && len(s.neighbours) > 0:
+	case s.turn%2 == 1 && !settled && len(s.neighbours) > 0, s.turn%4 == 2 && gap < n.beat() && len(s.neighbours) > 0:
 		n.send(n.nextNeighbour(), kindProbe, n.seeking())
 	case s.turn%2 == 1 && len(s.severed) > 0:
 		n.send(s.severed[s.turn/2%len(s.severed)], kindProbe, 0)
@@ -122,7 +122,10 @@ func (n *node) seekGap(settled bool) time.Duration {
 	case size == 1:
 		gap = min(gap, beat)
 	}
-	return max(gap, 4*beat/time.Duration(n.sweepRate()))
+	if n.hasEnoughLinks() {
+		return max(gap, 2*beat)
+	}
+	return max(gap, beat/calmPace)
 }
 
 // seeking gives the flags of a probe to a peer that may not be there.
