@@ -56,6 +56,7 @@ const (
 	Measured  Style = iota // a solid line through filled markers
 	Reference              // a dashed line through open markers
 	Scatter                // markers alone
+	Failed                 // crosses alone
 )
 
 // palette is Okabe and Ito's, which readers with any colour vision can tell apart.
@@ -135,6 +136,9 @@ func (c Chart) add(p *plot.Plot, s Series) error {
 	line.Color, line.Width = colour, 1.6
 	markers.GlyphStyle = draw.GlyphStyle{Color: colour, Radius: 2.6, Shape: filled[s.Colour%len(filled)]}
 	switch s.Style {
+	case Failed:
+		markers.Shape, markers.Radius = draw.CrossGlyph{}, 3.5
+		fallthrough
 	case Scatter:
 		p.Add(markers)
 		p.Legend.Add(s.Name, markers)

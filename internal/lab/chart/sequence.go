@@ -23,12 +23,13 @@ type Arrow struct {
 	From, To      int
 	Sent, Arrived float64
 	Kind          string
+	Colour        int  // the same for every arrow of a kind
 	Faint         bool // drawn thin and grey
 }
 
 // SVG draws the diagram.
 func (s Sequence) SVG() []byte {
-	const width, top, left, legendHeight = 440.0, 64.0, 44.0, 44.0
+	const width, top, bottom, left, legendHeight = 440.0, 64.0, 440.0, 44.0, 44.0
 	times := []float64{s.WinsAt}
 	var kinds []Arrow
 	for _, a := range s.Arrows {
@@ -39,7 +40,6 @@ func (s Sequence) SVG() []byte {
 	}
 	slices.Sort(times)
 	times = slices.Compact(times)
-	const bottom = 440.0
 	x := func(lane int) float64 { return left + float64(lane)*(width-2*left)/float64(max(len(s.Lanes)-1, 1)) }
 	y := func(t float64) float64 {
 		return top + 16 + float64(slices.Index(times, t))*(bottom-top-32)/float64(max(len(times)-1, 1))
@@ -55,13 +55,12 @@ func (s Sequence) SVG() []byte {
 		}
 		fmt.Fprintf(&b, `<text x="%.1f" y="%g">%s</text><path d="M%.1f %gV%g" stroke="#999" stroke-dasharray="%s"/>`+"\n", x(lane), top-10, html.EscapeString(name), x(lane), top, bottom, dashes)
 	}
-	strokes, colour := map[string]string{}, 0
+	strokes := map[string]string{}
 	for i, k := range kinds {
 		strokes[k.Kind] = `stroke="#aaa" stroke-width="0.8"`
 		if !k.Faint {
-			c := palette[(2-colour%len(palette)+len(palette))%len(palette)]
+			c := palette[k.Colour%len(palette)]
 			strokes[k.Kind] = fmt.Sprintf(`stroke="#%02x%02x%02x" stroke-width="1.6"`, c.R, c.G, c.B)
-			colour++
 		}
 		at := 20 + float64(i)*(width-20)/float64(len(kinds))
 		drawArrow(&b, at, bottom+22, at+24, bottom+22, strokes[k.Kind])

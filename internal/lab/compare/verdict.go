@@ -21,8 +21,7 @@ type Crossing struct {
 
 func (r Row) reliable() bool { return r.Replaced == r.Trials }
 
-// steady allows the odd false leader, as one in ten trials says little.
-func (r Row) steady() bool { return r.FalseLeaders.Mean < 0.5 }
+func (r Row) steadier(other Row) bool { return r.FalseLeaders.Below(other.FalseLeaders) }
 
 // beats asks first whether an algorithm works, then whether it keeps its leader, and only then how fast
 // it is: one that gives its leader up at every lost packet also replaces a dead one quickly.
@@ -32,8 +31,8 @@ func (r Row) beats(other Row) bool {
 		return r.reliable()
 	case !r.reliable():
 		return r.Replaced > 0 && other.Replaced == 0
-	case r.steady() != other.steady():
-		return r.steady()
+	case r.steadier(other) || other.steadier(r):
+		return r.steadier(other)
 	}
 	return r.Failover.Below(other.Failover)
 }
@@ -79,11 +78,18 @@ func (c *Comparison) judge() {
 }
 
 func (s *Size) pickBest() {
+	// Three can beat each other in a circle, so the best are those that are beaten least.
 	s.Best = []string{}
+	fewest := len(s.Rows)
 	for _, r := range s.Rows {
-		if r.Replaced > 0 && !slices.ContainsFunc(s.Rows, func(other Row) bool { return other.beats(r) }) {
-			s.Best = append(s.Best, r.Algorithm)
+		defeats := len(slices.DeleteFunc(slices.Clone(s.Rows), func(other Row) bool { return !other.beats(r) }))
+		if r.Replaced == 0 || defeats > fewest {
+			continue
 		}
+		if defeats < fewest {
+			s.Best, fewest = s.Best[:0], defeats
+		}
+		s.Best = append(s.Best, r.Algorithm)
 	}
 	if len(s.Best) == 1 {
 		s.Winner = s.Best[0]
@@ -103,7 +109,7 @@ func (s Size) verdict() string {
 	for _, r := range s.Rows {
 		if r.Algorithm != s.Winner && r.reliable() {
 			rivals++
-			if r.steady() != winner.steady() && !winner.Failover.Below(r.Failover) {
+			if winner.steadier(r) && !winner.Failover.Below(r.Failover) {
 				asFast = append(asFast, r.Algorithm)
 			}
 		}

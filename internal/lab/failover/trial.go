@@ -3,9 +3,11 @@
 package failover
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
@@ -26,6 +28,8 @@ type Setup struct {
 	Radio    sim.Radio
 	// Watch is how long the group then runs before its leader is killed.
 	Watch time.Duration
+	// GiveUp is how long the survivors have to agree. Zero means [Setup.Limit].
+	GiveUp time.Duration
 }
 
 // Outcome says how far a trial got.
@@ -39,13 +43,15 @@ const (
 	Replaced
 )
 
-// Result is one trial. Times and traffic run from the kill, and are set only if it was Replaced.
+// Result is one trial. Times and traffic run from the kill.
 type Result struct {
 	Outcome Outcome
-	Elected time.Duration // until the winner first knew
-	Agreed  time.Duration // until every survivor named it
+	// Elected is until the winner first knew. If the survivors never agreed, it is until the highest of
+	// them first led, or zero if it did not.
+	Elected time.Duration
+	Agreed  time.Duration // until every survivor named the winner
 
-	// Traffic until Agreed.
+	// Traffic until they agreed, or the trial gave up.
 	Messages int64 // the algorithm's own
 	Repairs  int64 // those that its repairs and the handshake add
 	Bytes    int64 // of both
@@ -92,7 +98,7 @@ func Simulate(ctx context.Context, s Setup, seed uint64) (Result, error) {
 		return Result{}, err
 	}
 	group := islands(s.Topology, nil, sim.Nobody)[:1]
-	if !s.await(ctx, world, group) {
+	if !s.await(ctx, world, group, s.Limit()) {
 		return Result{}, ctx.Err()
 	}
 	world.RunFor(s.Settle(seed))
@@ -102,7 +108,7 @@ func Simulate(ctx context.Context, s Setup, seed uint64) (Result, error) {
 	census := newCensus(world, group[0])
 	world.RunFor(s.Watch)
 	result := Result{Outcome: FellApart, Idle: world.Sent()}
-	if s.await(ctx, world, group) {
+	if s.await(ctx, world, group, s.Limit()) {
 		s.kill(ctx, world, census, &result)
 	}
 	result.FalseLeaders += census.promotions
@@ -117,13 +123,15 @@ func (s Setup) kill(ctx context.Context, world *sim.Sim, census *census, result 
 	census.bury(victim)
 	// The leader may have been the only bridge. Then each piece needs a leader of its own.
 	pieces := islands(s.Topology, census.group, victim)
-	if !s.await(ctx, world, pieces) {
-		result.Outcome = NotReplaced
-		return
+	result.Outcome = NotReplaced
+	winner := slices.MaxFunc(pieces[0], func(a, b int) int { return strings.Compare(world.ID(a), world.ID(b)) })
+	if s.await(ctx, world, pieces, cmp.Or(s.GiveUp, s.Limit())) {
+		result.Outcome, result.Agreed, winner = Replaced, world.Now()-killedAt, world.Leader(pieces[0]...)
 	}
-	result.Outcome, result.Agreed = Replaced, world.Now()-killedAt
-	result.FalseLeaders = -len(pieces) // their winners are no false leaders
-	result.Elected = census.firstLed[world.Leader(pieces[0]...)] - killedAt
+	if at, led := census.firstLed[winner]; led {
+		result.Elected = at - killedAt
+	}
+	result.FalseLeaders = -min(len(pieces), len(census.firstLed)) // each piece is due one leader
 	result.Bytes = world.Sent().Bytes
 	for _, kind := range world.SentByKind() {
 		result.Count(kind.KindInfo, kind.Packets)
@@ -131,11 +139,11 @@ func (s Setup) kill(ctx context.Context, world *sim.Sim, census *census, result 
 }
 
 // await runs until each island follows one leader inside it.
-func (s Setup) await(ctx context.Context, world *sim.Sim, islands [][]int) bool {
+func (s Setup) await(ctx context.Context, world *sim.Sim, islands [][]int, limit time.Duration) bool {
 	agreed := func() bool {
 		return !slices.ContainsFunc(islands, func(island []int) bool { return !slices.Contains(island, world.Leader(island...)) })
 	}
-	end, lastPacket := world.Now()+s.Limit(), world.Sent().Packets+s.packetLimit()
+	end, lastPacket := world.Now()+limit, world.Sent().Packets+s.packetLimit()
 	for world.Now() < end && world.Sent().Packets < lastPacket && ctx.Err() == nil {
 		if world.RunUntil(s.Node.Heartbeat, agreed) {
 			return true

@@ -13,23 +13,25 @@ var (
 	secondsAxis = chart.Axis{Label: "Seconds until the winner knows"}
 )
 
+const noAgreement = ", no agreement"
+
 // charts names each chart of the report by its file, less ".svg".
 func (s *Study) charts() map[string]chart.Chart {
-	seconds := func(c Cell) stats.Summary { return c.Seconds }
 	time := chart.Chart{Title: "Time to replace a lost leader, at one message a second", X: nodesAxis, Y: secondsAxis}
-	small := chart.Chart{Title: "The same, up to 25 nodes", X: nodesAxis, Y: secondsAxis}
+	small := chart.Chart{Title: "Time to replace a lost leader, up to 25 nodes", X: nodesAxis, Y: secondsAxis}
+	agreed := chart.Chart{Title: "Time until every survivor names the winner", X: nodesAxis, Y: chart.Axis{Label: "Seconds"}}
 	messages := chart.Chart{Title: "Messages until all nodes know", X: chart.Axis{Label: "Nodes", Log: true}, Y: chart.Axis{Label: "Messages", Log: true}}
 	against := chart.Chart{Title: "Time against messages, one mark for each trial", X: messages.Y, Y: secondsAxis}
 	for _, series := range s.Simulated {
-		for _, line := range []chart.Series{series.line("", chart.Measured, seconds), series.published()} {
+		for _, line := range append(series.lines(seconds), series.published()) {
 			time.Series, small.Series = append(time.Series, line), append(small.Series, upTo(25, line))
 		}
-		messages.Series = append(messages.Series,
-			series.line("", chart.Measured, func(c Cell) stats.Summary { return c.Messages }),
-			series.line(", repairs", chart.Reference, func(c Cell) stats.Summary { return c.Repairs }))
-		against.Series = append(against.Series, series.scatter())
+		agreed.Series = append(agreed.Series, series.only(false).line("", chart.Measured, func(c Cell) stats.Summary { return c.Agreed }))
+		messages.Series = append(messages.Series, series.lines(func(c Cell) stats.Summary { return c.Messages })...)
+		messages.Series = append(messages.Series, series.line(", repairs", chart.Reference, func(c Cell) stats.Summary { return c.Repairs }))
+		against.Series = append(against.Series, series.only(false).scatter("", chart.Scatter), series.only(true).scatter(noAgreement, chart.Failed))
 	}
-	charts := map[string]chart.Chart{"time": time, "time-small": small, "messages": messages, "messages-time": against}
+	charts := map[string]chart.Chart{"time": time, "time-small": small, "agreement": agreed, "messages": messages, "messages-time": against}
 	if s.Real != nil {
 		clocks := chart.Chart{Title: "The real clock beside the simulator", X: nodesAxis, Y: secondsAxis}
 		for i, series := range s.Real {
@@ -50,6 +52,19 @@ func (s Series) line(suffix string, style chart.Style, figure func(Cell) stats.S
 	return line
 }
 
+// lines sets apart the sizes at which the winner knew but the group did not settle, so that no chart shows
+// a failure as a success.
+func (s Series) lines(figure func(Cell) stats.Summary) []chart.Series {
+	return []chart.Series{s.only(false).line("", chart.Measured, figure), s.only(true).line(noAgreement, chart.Failed, figure)}
+}
+
+func (s Series) only(overloaded bool) Series {
+	s.Cells = slices.DeleteFunc(slices.Clone(s.Cells), func(c Cell) bool { return c.Overloaded() != overloaded })
+	return s
+}
+
+func seconds(c Cell) stats.Summary { return c.Seconds }
+
 func (s Series) published() chart.Series {
 	return s.line(", published", chart.Reference, func(c Cell) stats.Summary {
 		if c.Published == 0 {
@@ -59,10 +74,10 @@ func (s Series) published() chart.Series {
 	})
 }
 
-func (s Series) scatter() chart.Series {
-	marks := chart.Series{Name: s.Title(), Colour: failover.Colour(s.Algorithm), Style: chart.Scatter}
+func (s Series) scatter(suffix string, style chart.Style) chart.Series {
+	marks := chart.Series{Name: s.Title() + suffix, Colour: failover.Colour(s.Algorithm), Style: style}
 	for _, c := range s.Cells {
-		for _, trial := range c.Trials.Replaced() {
+		for _, trial := range elected(c.Trials) {
 			marks.Points = append(marks.Points, chart.Point{X: failover.Messages(trial), Y: failover.Elected(trial)})
 		}
 	}

@@ -32,6 +32,9 @@ const (
 	maxLanes = 12
 )
 
+// kindColours gives the announcement of a winner one colour in both algorithms.
+var kindColours = map[string]int{"Coordination": 0, "Winner": 0, "Drop Out": 1, "Election": 2}
+
 // converse runs one election for each starter, on one group of n nodes.
 func converse(spec election.Spec, n int, starters ...int) ([]conversation, error) {
 	nodes := sim.Group(n, engine.Config{Algorithm: spec, Heartbeat: countBeat, Patience: patient})
@@ -84,8 +87,10 @@ func (c *conversation) onPacket(world *sim.Sim, p sim.Packet) {
 	}
 	kind := world.Kind(p.Kind)
 	if p.Fate != sim.Sent {
-		arrow := chart.Arrow{From: p.From, To: p.To, Sent: p.SentAt.Seconds(), Arrived: world.Now().Seconds(), Kind: kind.Name, Faint: kind.Repair}
-		c.sequence.Arrows = append(c.sequence.Arrows, arrow)
+		c.sequence.Arrows = append(c.sequence.Arrows, chart.Arrow{
+			From: p.From, To: p.To, Sent: p.SentAt.Seconds(), Arrived: world.Now().Seconds(),
+			Kind: kind.Name, Colour: kindColours[kind.Name], Faint: kind.Repair,
+		})
 		return
 	}
 	c.ByKind[kind.Name]++

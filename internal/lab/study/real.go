@@ -2,6 +2,7 @@ package study
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -107,26 +108,26 @@ func (g *realGroup) note(event doyen.Event) {
 
 // run takes the steps of [failover.Simulate].
 func (g *realGroup) run(ctx context.Context, seed uint64) failover.Result {
-	if _, ok := g.await(ctx); !ok {
+	if _, ok := g.await(ctx, g.setup.Limit()); !ok {
 		return failover.Result{}
 	}
 	sleep(ctx, g.setup.Settle(seed))
-	before, ok := g.await(ctx)
+	before, ok := g.await(ctx, g.setup.Limit())
 	if !ok {
 		return failover.Result{}
 	}
 	killedAt := g.kill(before.Leader)
-	last, ok := g.await(ctx)
+	last, ok := g.await(ctx, g.setup.GiveUp)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	won := slices.IndexFunc(g.promotions, func(e doyen.Event) bool { return e.Node == last.Leader })
-	if !ok || won < 0 {
-		return failover.Result{Outcome: failover.NotReplaced, FalseLeaders: len(g.promotions)}
+	result := failover.Result{Outcome: failover.NotReplaced, FalseLeaders: max(len(g.promotions)-1, 0)}
+	winner := slices.Max(slices.Collect(maps.Keys(g.views)))
+	if ok {
+		result.Outcome, result.Agreed, winner = failover.Replaced, last.Time.Sub(killedAt), last.Leader
 	}
-	result := failover.Result{
-		Outcome: failover.Replaced, Elected: g.promotions[won].Time.Sub(killedAt), Agreed: last.Time.Sub(killedAt),
-		FalseLeaders: len(g.promotions) - 1,
+	if won := slices.IndexFunc(g.promotions, func(e doyen.Event) bool { return e.Node == winner }); won >= 0 {
+		result.Elected = g.promotions[won].Time.Sub(killedAt)
 	}
 	for kind := range g.sent {
 		result.Count(engine.DescribeKind(g.setup.Node.Algorithm, election.Kind(kind)), g.sent[kind].Load())
@@ -149,8 +150,8 @@ func (g *realGroup) kill(id string) time.Time {
 }
 
 // await waits until all live nodes name one of them, and returns the event that completed that.
-func (g *realGroup) await(ctx context.Context) (last doyen.Event, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, g.setup.Limit())
+func (g *realGroup) await(ctx context.Context, limit time.Duration) (last doyen.Event, ok bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for {
 		if last, ok = g.agreement(); ok {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/doyen/doyen/internal/election/bully"
 	"github.com/doyen/doyen/internal/election/ring"
-	"github.com/doyen/doyen/internal/lab/failover"
 	"github.com/doyen/doyen/internal/lab/report"
 	"github.com/doyen/doyen/internal/lab/stats"
 )
@@ -24,7 +23,7 @@ var pageSource string
 
 // FileNames are all the files that a study may write.
 var FileNames = []string{
-	report.Index, "trials.csv", "time.svg", "time-small.svg", "messages.svg", "messages-time.svg",
+	report.Index, "trials.csv", "time.svg", "time-small.svg", "messages.svg", "messages-time.svg", "agreement.svg",
 	"bully-best.svg", "bully-worst.svg", "ring-best.svg", "ring-worst.svg",
 	"real.csv", "predicted.csv", "real.svg",
 }
@@ -117,14 +116,14 @@ func (p *page) count() error {
 // Beat is the heartbeat that goes with a tick.
 func (page) Beat(tick time.Duration) time.Duration { return ticksPerBeat * tick }
 
-// trialsCSV leaves the figures of a trial empty if it ended with no leader.
+// trialsCSV leaves the figures of a trial empty if no winner ever knew.
 func trialsCSV(all []Series) []byte {
 	b := bytes.NewBufferString("algorithm,nodes,trial,seconds,messages\n")
 	for _, series := range all {
 		for _, c := range series.Cells {
 			for i, trial := range c.Trials {
 				figures := ","
-				if trial.Outcome == failover.Replaced {
+				if trial.Elected > 0 {
 					figures = fmt.Sprintf("%.3f,%d", trial.Elected.Seconds(), trial.Messages)
 				}
 				fmt.Fprintf(b, "%s,%d,%d,%s\n", series.Algorithm, c.Nodes, i+1, figures)
@@ -147,7 +146,7 @@ func (s *Study) Summarise(w io.Writer) error {
 	}
 	for _, series := range s.Simulated {
 		if count := series.Unfinished(); count > 0 {
-			fmt.Fprintf(w, "%s: %d trials ended with no agreed leader, and are left out.\n", series.Title(), count)
+			fmt.Fprintf(w, "\n%s is overloaded from %d nodes: in %d trials the survivors did not agree on the winner.\n", series.Title(), series.OverloadedFrom(), count)
 		}
 	}
 	for _, v := range s.Verdicts() {
@@ -166,7 +165,7 @@ func formula(line *stats.Line) string {
 	if line == nil {
 		return "–"
 	}
-	return strings.Replace(fmt.Sprintf("%.2fn + %.1f s", line.Slope, line.Intercept), "+ -", "− ", 1)
+	return strings.NewReplacer("-0.00", "0.00", "+ -", "− ").Replace(fmt.Sprintf("%.2fn + %.1f s", line.Slope, line.Intercept))
 }
 
 // Formula writes a fitted line, or a dash for none.

@@ -25,6 +25,10 @@ const (
 	ticksPerBeat = 3
 )
 
+// giveUpTicks is when a trial stops waiting for the survivors to agree. The slowest published trials
+// took about 2n.
+func giveUpTicks(nodes int) time.Duration { return time.Duration(3*nodes + 60) }
+
 // The range of sizes. Above the largest, Bully's messages would overflow a node's buffer.
 const (
 	MinNodes = 3
@@ -55,7 +59,7 @@ type Series struct {
 	Cells     []Cell
 }
 
-// Cell is one algorithm at one size. Its summaries leave out trials that ended with no leader.
+// Cell is one algorithm at one size. Each time covers the trials that got so far.
 type Cell struct {
 	Nodes  int
 	Trials failover.Trials
@@ -91,7 +95,7 @@ func (o Options) measure(ctx context.Context, b batch.Batch, run failover.Runner
 				return nil, err
 			}
 			node := engine.Config{Algorithm: algorithm, Heartbeat: ticksPerBeat * tick, Priority: engine.DefaultPriority}
-			setups = append(setups, failover.Setup{Node: node, Topology: network, Link: link, Handling: tick})
+			setups = append(setups, failover.Setup{Node: node, Topology: network, Link: link, Handling: tick, GiveUp: giveUpTicks(n) * tick})
 		}
 	}
 	b.Progress = o.Progress
@@ -109,12 +113,16 @@ func (o Options) measure(ctx context.Context, b batch.Batch, run failover.Runner
 }
 
 func newCell(algorithm string, nodes int, trials failover.Trials) Cell {
-	replaced := trials.Replaced()
+	killed := trials.Reached(failover.NotReplaced)
 	return Cell{
 		Nodes: nodes, Trials: trials, Published: publishedMean(algorithm, nodes),
-		Seconds: replaced.Summarise(failover.Elected), Agreed: replaced.Summarise(failover.Agreed),
-		Messages: replaced.Summarise(failover.Messages), Repairs: replaced.Summarise(failover.Repairs),
+		Seconds: elected(trials).Summarise(failover.Elected), Agreed: trials.Replaced().Summarise(failover.Agreed),
+		Messages: killed.Summarise(failover.Messages), Repairs: killed.Summarise(failover.Repairs),
 	}
+}
+
+func elected(trials failover.Trials) failover.Trials {
+	return slices.DeleteFunc(slices.Clone(trials), func(r failover.Result) bool { return r.Elected == 0 })
 }
 
 func (s *Study) series(algorithm string) Series {
@@ -151,10 +159,23 @@ func (s Series) PublishedFit() *stats.Line {
 // Unfinished counts the trials that ended with no agreed leader.
 func (s Series) Unfinished() (count int) {
 	for _, c := range s.Cells {
-		count += len(c.Trials) - c.Seconds.N
+		count += len(c.Trials) - c.Agreed.N
 	}
 	return count
 }
+
+// OverloadedFrom is the least size with an unfinished trial, or zero.
+func (s Series) OverloadedFrom() int {
+	for _, c := range s.Cells {
+		if c.Overloaded() {
+			return c.Nodes
+		}
+	}
+	return 0
+}
+
+// Overloaded reports whether any trial ended with no agreed leader.
+func (c Cell) Overloaded() bool { return c.Agreed.N < len(c.Trials) }
 
 // FalseLeaders counts the times, in all trials, that a node other than the winner took the lead.
 func (s Series) FalseLeaders() (count int) {
@@ -171,7 +192,7 @@ func (s Series) Largest() Cell { return s.Cells[len(s.Cells)-1] }
 
 // Mode is the most common time in whole seconds, or zero if none repeats.
 func (c Cell) Mode() float64 {
-	mode, _ := stats.Mode(c.Trials.Replaced().Values(failover.Elected))
+	mode, _ := stats.Mode(elected(c.Trials).Values(failover.Elected))
 	return mode
 }
 

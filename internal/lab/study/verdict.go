@@ -100,9 +100,12 @@ func judgeFaster(claim string, a, b Series, from, to int) Verdict {
 	if lead < 0 {
 		leader = b
 	}
-	return Verdict{claim, tally(faster, slower, cases), fmt.Sprintf(
-		"%s is faster at %d of %d sizes and slower at %d; at %d the trials cannot tell. On average %s leads by %.1f s.",
-		a.Title(), faster, cases, slower, cases-faster-slower, leader.Title(), math.Abs(lead)/float64(cases))}
+	evidence := fmt.Sprintf("%s is faster at %d of %d sizes, and slower at %d", a.Title(), faster, cases, slower)
+	if faster+slower < cases {
+		evidence += "; at the rest the trials cannot tell"
+	}
+	evidence += fmt.Sprintf(". On average %s leads by %.1f s.", leader.Title(), math.Abs(lead)/float64(cases))
+	return Verdict{claim, tally(faster, slower, cases), evidence}
 }
 
 // Gap is how far the real clock is from the simulator's prediction for one algorithm, in percent of the
