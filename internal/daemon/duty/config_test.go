@@ -1,0 +1,31 @@
+package duty
+
+import (
+	"errors"
+	"testing"
+	"time"
+)
+
+func TestBadSettingNamesItsFlag(t *testing.T) {
+	for _, c := range []struct {
+		flag   string
+		config Config
+	}{
+		{"stop-timeout", Config{StopTimeout: -time.Second}},
+		{"check-interval", Config{CheckInterval: time.Nanosecond}},
+		{"check-timeout", Config{CheckTimeout: maxWait + 1}},
+		{"check-rise", Config{CheckRise: -1}},
+		{"check-fall", Config{CheckFall: maxStreak + 1}},
+		{"hook-timeout", Config{HookTimeout: -1}},
+		{"vip", Config{VIPs: []string{"192.0.2.300/24"}}},
+		{"vip", Config{VIPs: make([]string, maxVIPs+1)}},
+		{"vip-interface", Config{VIPInterface: "eth0"}},
+		{"vip-interface", Config{VIPs: []string{"192.0.2.100/24"}, VIPInterface: "no-such-link"}},
+	} {
+		c.config.Heartbeat = time.Second
+		_, err := New(c.config)
+		if bad, ok := errors.AsType[*ConfigError](err); !ok || bad.Flag != c.flag {
+			t.Errorf("got %v, want an error about --%s", err, c.flag)
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package vip
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]string{
+		"192.0.2.100/24":   "192.0.2.100/24",
+		" 192.0.2.100\r":   "192.0.2.100/32",
+		"192.0.2.0/31":     "192.0.2.0/31",
+		"2001:DB8::100/64": "2001:db8::100/64",
+		"fd00::1":          "fd00::1/128",
+	} {
+		if got, err := Parse(text); got.String() != want || err != nil {
+			t.Errorf("Parse(%q) = %v, %v; want %s", text, got, err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		"":                      "not an address",
+		"vip.example.com":       "not an address",
+		"192.0.2.100/33":        "not an address",
+		"192.0.2.1/24 dev eth0": "not an address",
+		"::ffff:192.0.2.1":      "not an address",
+		"2001:db8::1%eth0":      "not an address",
+		"192.0.2.0/24":          "whole network",
+		"2001:db8::/64":         "whole network",
+		"0.0.0.0":               "cannot move",
+		"127.0.0.1/8":           "cannot move",
+		"224.0.0.18":            "cannot move",
+		"fe80::1/64":            "cannot move",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Parse(%q) gives %v, want %q", text, err, want)
+		}
+	}
+}
