@@ -40,7 +40,7 @@ func Generate(shape string, n int, seed uint64) (*Topology, error) {
 	case "grid":
 		t.layGrid()
 	case "radio":
-		t.scatter(seed)
+		return t, t.scatter(seed)
 	default:
 		return nil, fmt.Errorf("the shape %q is unknown; use one of %s", shape, strings.Join(Shapes(), ", "))
 	}
@@ -68,7 +68,7 @@ const Field = 1000
 
 // scatter drops radios at random. Their range gives each about six neighbours, or more if that is what
 // connects them all.
-func (t *Topology) scatter(seed uint64) {
+func (t *Topology) scatter(seed uint64) error {
 	const neighbours = 6
 	random := rand.New(rand.NewPCG(seed, Field))
 	places := make([]Point, len(t.IDs))
@@ -76,11 +76,11 @@ func (t *Topology) scatter(seed uint64) {
 		places[i] = Point{float64(random.IntN(Field)), float64(random.IntN(Field))}
 	}
 	usual := Field * math.Sqrt(neighbours/(math.Pi*float64(len(places))))
-	t.Place(places, math.Ceil(max(usual, widestGap(places))))
+	return t.Place(places, math.Ceil(max(usual, widestGap(places))))
 }
 
 // Place replaces t's links by those between radios at the given places.
-func (t *Topology) Place(places []Point, reach float64) {
+func (t *Topology) Place(places []Point, reach float64) error {
 	t.Full, t.Edges, t.Positions, t.Range = false, nil, places, reach
 	for a := range places {
 		for b := a + 1; b < len(places); b++ {
@@ -88,7 +88,11 @@ func (t *Topology) Place(places []Point, reach float64) {
 				t.join(a, b)
 			}
 		}
+		if len(t.Edges) > MaxEdges {
+			return fmt.Errorf("the radios have more links than the limit of %d; shorten their range", MaxEdges)
+		}
 	}
+	return nil
 }
 
 // widestGap is the longest edge of the minimum spanning tree, by Prim's method.

@@ -66,7 +66,7 @@ func (b *builder) addEdge(line int, e Edge) error {
 		return b.errorf(line, "the link joins %q to itself; remove it", b.IDs[e.A])
 	}
 	if e.A > e.B {
-		e.A, e.B, e.AB, e.BA = e.B, e.A, e.BA, e.AB
+		e = e.Reversed()
 	}
 	if i, parallel := b.edges[[2]int{e.A, e.B}]; parallel {
 		old := &b.Edges[i]

@@ -88,17 +88,21 @@ func (t *Topology) Build(config sim.Config) (*sim.Sim, error) {
 		return nil, err
 	}
 	for _, e := range t.Edges {
-		s.SetLink(e.A, e.B, worsen(base, e.AB, e.Delay))
-		s.SetLink(e.B, e.A, worsen(base, e.BA, e.Delay))
+		s.SetLink(e.A, e.B, e.Worsen(base))
+		s.SetLink(e.B, e.A, e.Reversed().Worsen(base))
 	}
 	return s, nil
 }
 
-func worsen(link sim.Link, delivery float64, delay time.Duration) sim.Link {
-	link.Down = delivery == 0
-	link.Delay += delay
-	if delivery < 1 {
-		link.Loss = 1 - float64((1-link.Loss)*delivery)
+// Reversed is the same edge, seen from its other end.
+func (e Edge) Reversed() Edge { return Edge{e.B, e.A, e.BA, e.AB, e.Delay} }
+
+// Worsen adds the loss and the delay from A to B to those of link.
+func (e Edge) Worsen(link sim.Link) sim.Link {
+	link.Down = e.AB == 0
+	link.Delay += e.Delay
+	if e.AB < 1 {
+		link.Loss = 1 - float64((1-link.Loss)*e.AB)
 	}
 	return link
 }

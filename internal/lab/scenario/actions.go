@@ -1,0 +1,158 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/doyen/doyen/internal/lab/sim"
+)
+
+// deed is one taking of a step, with its nodes known.
+type deed struct {
+	*Run
+	*step
+	nodes, peers []int
+}
+
+// action is what a step can do. In its words, {nodes} and the like stand for the step's values.
+type action struct {
+	needs, allows []string // keys
+	do, undo      func(deed)
+	does, undoes  string
+}
+
+func (a action) takes(key string) bool {
+	return slices.Contains(a.needs, key) || slices.Contains(a.allows, key) || key == "for" && a.undo != nil
+}
+
+var (
+	someNodes = []string{"nodes"}
+	someLinks = []string{"peers", "one-way"}
+)
+
+var actions = map[string]action{
+	"crash":   {needs: someNodes, do: each((*sim.Sim).Crash), undo: each((*sim.Sim).Start), does: "crash {nodes}", undoes: "start {nodes}"},
+	"stop":    {needs: someNodes, do: each((*sim.Sim).Stop), undo: each((*sim.Sim).Start), does: "stop {nodes}", undoes: "start {nodes}"},
+	"wipe":    {needs: someNodes, do: each((*sim.Sim).Wipe), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk", undoes: "start {nodes}"},
+	"start":   {needs: someNodes, do: each((*sim.Sim).Start), does: "start {nodes}"},
+	"restart": {needs: someNodes, do: each((*sim.Sim).Restart), does: "restart {nodes}"},
+	"pause":   {needs: someNodes, do: each((*sim.Sim).Pause), undo: each((*sim.Sim).Resume), does: "pause {nodes}", undoes: "resume {nodes}"},
+	"resume":  {needs: someNodes, do: each((*sim.Sim).Resume), does: "resume {nodes}"},
+
+	"deafen":  {needs: someNodes, do: flag((*sim.Sim).SetDeaf, true), undo: flag((*sim.Sim).SetDeaf, false), does: "deafen {nodes}", undoes: "let {nodes} hear again"},
+	"mute":    {needs: someNodes, do: flag((*sim.Sim).SetMute, true), undo: flag((*sim.Sim).SetMute, false), does: "mute {nodes}", undoes: "let {nodes} speak again"},
+	"cut":     {needs: someNodes, allows: someLinks, do: cutLinks(true), undo: cutLinks(false), does: "cut {links}", undoes: "mend {links}"},
+	"connect": {needs: []string{"nodes", "peers"}, allows: someLinks, do: deed.connect, undo: cutLinks(true), does: "connect {links}", undoes: "cut {links}"},
+	"split":   {needs: []string{"groups"}, do: deed.split, undo: func(d deed) { d.Sim.Split() }, does: "split off {groups}", undoes: "end the split"},
+	"heal":    {do: func(d deed) { d.Sim.Heal() }, does: "heal every cut and split"},
+	"link":    {needs: []string{"link"}, allows: []string{"nodes", "peers", "one-way"}, do: deed.setQuality, undo: deed.resetQuality, does: "give {links} {link}", undoes: "restore {links}"},
+	"move":    {needs: []string{"nodes", "place"}, allows: []string{"for"}, do: deed.move, does: "move {nodes} to {place}"},
+
+	"resign":   {needs: someNodes, allows: []string{"heir"}, do: steer(func(d deed, i int) error { return d.Sim.Resign(i, d.heir) }), does: "ask {nodes} to resign{heir}"},
+	"priority": {needs: []string{"nodes", "priority"}, do: steer(func(d deed, i int) error { return d.Sim.SetPriority(i, *d.Priority) }), does: "give {nodes} priority {priority}"},
+	"fail":     {needs: someNodes, do: setHealth(false), undo: setHealth(true), does: "fail the health check of {nodes}", undoes: "pass the health check of {nodes}"},
+	"recover":  {needs: someNodes, do: setHealth(true), does: "pass the health check of {nodes}"},
+	"doubt":    {needs: someNodes, do: deed.doubt, does: "tell the others that the process of {nodes} is gone"},
+	"drift":    {needs: []string{"nodes", "drift"}, do: steer(func(d deed, i int) error { d.Sim.SetDrift(i, *d.Drift); return nil }), does: "make the clock of {nodes} drift by {drift} ppm"},
+	"disk":     {needs: []string{"nodes", "disk"}, do: setDisk(false), undo: setDisk(true), does: "change the disk of {nodes}", undoes: "restore the disk of {nodes}"},
+}
+
+func each(f func(*sim.Sim, int)) func(deed) {
+	return steer(func(d deed, i int) error { f(d.Sim, i); return nil })
+}
+
+func flag(set func(*sim.Sim, int, bool), on bool) func(deed) {
+	return each(func(s *sim.Sim, i int) { set(s, i, on) })
+}
+
+// steer notes a node's refusal and goes on, as an operator would.
+func steer(f func(deed, int) error) func(deed) {
+	return func(d deed) {
+		for _, i := range d.nodes {
+			if err := f(d, i); err != nil {
+				d.say(fmt.Sprintf("%s refuses: %v", d.Sim.ID(i), err))
+			}
+		}
+	}
+}
+
+func setHealth(healthy bool) func(deed) {
+	return steer(func(d deed, i int) error { return d.Sim.SetEligible(i, healthy) })
+}
+
+func setDisk(original bool) func(deed) {
+	return steer(func(d deed, i int) error {
+		disk := d.disk
+		if original {
+			disk = d.config.Nodes[i].Disk
+		}
+		d.Sim.SetDisk(i, disk)
+		return nil
+	})
+}
+
+func (d deed) doubt() {
+	for _, gone := range d.nodes {
+		for i := range d.Sim.Len() {
+			if i != gone && !d.Sim.Link(gone, i).Down {
+				d.Sim.Doubt(i, gone)
+			}
+		}
+	}
+}
+
+func (d deed) split() {
+	var groups [][]int
+	for _, group := range d.groups {
+		groups = append(groups, d.resolve(group))
+	}
+	d.Sim.Split(groups...)
+}
+
+// words fills the step's values into an action's words.
+func (d deed) words(template string) string {
+	links, heir := "every link", ""
+	if d.Nodes != nil {
+		between, and, peers := "between ", " and ", "the rest"
+		if d.OneWay {
+			between, and = "from ", " to "
+		}
+		if d.Peers != nil {
+			peers = d.list(d.peers)
+		}
+		links = "the links " + between + d.list(d.nodes) + and + peers
+	}
+	if d.Heir != "" {
+		heir = " in favour of " + d.Heir
+	}
+	var groups []string
+	for _, group := range d.groups {
+		groups = append(groups, d.list(d.resolve(group)))
+	}
+	number := func(n *int) string {
+		if n == nil {
+			return ""
+		}
+		return fmt.Sprint(*n)
+	}
+	return strings.NewReplacer(
+		"{nodes}", d.list(d.nodes), "{links}", links, "{heir}", heir, "{groups}", strings.Join(groups, " | "),
+		"{link}", d.link.written.String(), "{place}", fmt.Sprintf("(%g, %g)", d.place.X, d.place.Y),
+		"{priority}", number(d.Priority), "{drift}", number(d.Drift),
+	).Replace(template)
+}
+
+// String lists the qualities that are set.
+func (q Quality) String() string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"delay", string(q.Delay)}, {"jitter", string(q.Jitter)}, {"loss", string(q.Loss)}, {"burst", string(q.Burst)},
+		{"duplicate", string(q.Duplicate)}, {"reorder", string(q.Reorder)}, {"hold", string(q.Hold)},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,114 @@
+package scenario
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/doyen/doyen/internal/textfile"
+)
+
+// Limits on a scenario.
+const (
+	MaxFileBytes = 1 << 20
+	MaxBeats     = 10_000_000 // in any span of time, and in the whole timeline
+	MaxActions   = 100_000    // steps, with their repeats
+)
+
+// Load reads a scenario file. [Prepare] checks its values. An error of either names the file, the line
+// and the cause.
+func Load(path string) (*Scenario, error) {
+	text, err := textfile.Read(path, MaxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse reads a scenario that was, or could be, saved at path.
+func Parse(path, text string) (*Scenario, error) {
+	s := new(Scenario)
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(s)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return nil, fmt.Errorf("%s:%d: %s", path, line, unknownKey(unknown.Errors[0].Key()))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return nil, fmt.Errorf("%s:%d: %s", path, line, reword(bad))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	s.source = source{path, indexLines(text)}
+	if len(s.source.lines) == 0 {
+		return nil, fmt.Errorf("%s:1: the scenario is empty; give it at least a topology, as in topology = \"full:5\"", path)
+	}
+	return s, nil
+}
+
+// Marshal writes the scenario as a file.
+func (s *Scenario) Marshal() ([]byte, error) {
+	var out bytes.Buffer
+	err := toml.NewEncoder(&out).Encode(s)
+	return out.Bytes(), err
+}
+
+// unknownKey lists the keys that are known where a wrong one stands.
+func unknownKey(key toml.Key) string {
+	table := reflect.TypeFor[Scenario]()
+	for _, part := range key {
+		fields := keysOf(table)
+		at := slices.IndexFunc(fields, func(f reflect.StructField) bool { return strings.EqualFold(keyOf(f), part) })
+		if at < 0 {
+			var known []string
+			for _, f := range fields {
+				known = append(known, keyOf(f))
+			}
+			return fmt.Sprintf("the key %q is unknown here; use one of %s", part, strings.Join(known, ", "))
+		}
+		for table = fields[at].Type; table.Kind() == reflect.Pointer || table.Kind() == reflect.Slice; {
+			table = table.Elem()
+		}
+		if table.Kind() != reflect.Struct {
+			break
+		}
+	}
+	return fmt.Sprintf("the key %q is unknown", strings.Join(key, "."))
+}
+
+func keysOf(table reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(table), func(f reflect.StructField) bool { return keyOf(f) == "" })
+}
+
+func keyOf(f reflect.StructField) string {
+	key, _, _ := strings.Cut(f.Tag.Get("toml"), ",")
+	return key
+}
+
+var mismatch = regexp.MustCompile(`cannot decode TOML (.+) into .*?(\S+)$`)
+
+// reword keeps the names of Go types out of the decoder's message.
+func reword(bad *toml.DecodeError) string {
+	text := strings.TrimPrefix(bad.Error(), "toml: ")
+	match := mismatch.FindStringSubmatch(text)
+	if match == nil {
+		return "this is not valid TOML: " + text
+	}
+	wanted, known := map[string]string{
+		"int": "a whole number", "uint64": "a whole number", "float64": "a number", "bool": "true or false",
+		"string": "text in quotation marks", "[]float64": "a list such as [0, 100]",
+		"scenario.Span": `a time such as "3 beats"`, "scenario.Share": `a share such as "30%"`,
+		"scenario.Names": "a name or a list of names", "[]scenario.Names": "a list of lists of names",
+	}[strings.TrimPrefix(match[2], "*")]
+	if !known {
+		wanted = "a table"
+	}
+	return fmt.Sprintf("the value here is of the kind %s; write %s", match[1], wanted)
+}

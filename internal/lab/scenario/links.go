@@ -1,0 +1,111 @@
+package scenario
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/lab/topology"
+)
+
+// links yields each direction that a step names. With no peers named, those are the links from its nodes
+// to all the rest.
+func (d deed) links() iter.Seq2[int, int] {
+	network := d.Sim.Snapshot()
+	return func(yield func(from, to int) bool) {
+		for _, a := range d.nodes {
+			for _, b := range d.peersOf(a, network) {
+				if a != b && (!yield(a, b) || !d.OneWay && !yield(b, a)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (d deed) peersOf(a int, network *sim.Network) []int {
+	if d.Peers != nil {
+		return d.peers
+	}
+	peers := slices.Collect(network.OwnLinks(a))
+	if !network.Default().Down {
+		peers = d.everyone()
+	}
+	return slices.DeleteFunc(peers, func(b int) bool {
+		_, named := slices.BinarySearch(d.nodes, b)
+		return named
+	})
+}
+
+func (r *Run) everyone() []int {
+	all := make([]int, r.Sim.Len())
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func cutLinks(cut bool) func(deed) {
+	return func(d deed) {
+		for from, to := range d.links() {
+			d.Sim.SetCut(from, to, cut)
+		}
+	}
+}
+
+func (d deed) connect() {
+	for from, to := range d.links() {
+		d.Sim.EditLink(from, to, func(l *sim.Link) { l.Down = false })
+		d.Sim.SetCut(from, to, false)
+	}
+}
+
+func (d deed) setQuality() { d.editQuality(d.link) }
+
+func (d deed) resetQuality() { d.editQuality(linkEdit{d.link.written, d.config.Link}) }
+
+// editQuality keeps what a map says of each link on top of the new qualities.
+func (d deed) editQuality(edit linkEdit) {
+	edited := map[[2]int]bool{}
+	if d.Nodes == nil {
+		d.Sim.EditLinks(edit.apply)
+	}
+	for from, to := range d.links() {
+		d.Sim.EditLink(from, to, edit.apply)
+		edited[[2]int{from, to}] = true
+	}
+	for _, e := range d.Topology.Edges {
+		for _, e := range []topology.Edge{e, e.Reversed()} {
+			if (e.AB < 1 || e.Delay > 0) && (d.Nodes == nil || edited[[2]int{e.A, e.B}]) {
+				d.Sim.EditLink(e.A, e.B, linkEdit{edit.written, e.Worsen(edit.values)}.apply)
+			}
+		}
+	}
+}
+
+// move takes nodes along a straight line, in one stride for each half beat.
+func (d deed) move() {
+	const maxStrides = 1000
+	strides := int(min(max(2*d.lasts/d.Beat, 1), maxStrides))
+	for _, i := range d.nodes {
+		from := d.places[i]
+		for k := 1; k <= strides; k++ {
+			along := func(a, b float64) float64 { return a + (b-a)*float64(k)/float64(strides) }
+			d.inBackground(d.lasts/sim.Time(strides)*sim.Time(k), func() {
+				d.setPlace(i, topology.Point{X: along(from.X, d.place.X), Y: along(from.Y, d.place.Y)})
+			})
+		}
+	}
+}
+
+func (r *Run) setPlace(i int, place topology.Point) {
+	old := r.places[i]
+	r.places[i] = place
+	for peer, theirs := range r.places {
+		if near := place.Within(theirs, r.Topology.Range); peer != i && near != old.Within(theirs, r.Topology.Range) {
+			edit := func(l *sim.Link) { l.Down = !near }
+			r.Sim.EditLink(i, peer, edit)
+			r.Sim.EditLink(peer, i, edit)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/lab/check"
+	"github.com/doyen/doyen/internal/lab/sim"
+)
+
+// Result is how a run went, and its final state.
+type Result struct {
+	Algorithm string
+	Seed      uint64
+	Elapsed   time.Duration
+
+	Running   int
+	Islands   int
+	Leaders   []string
+	Converged bool
+
+	Timeline   []Moment
+	Unmet      []string // expectations, each with its file and line
+	Violations []check.Violation
+	Tally      check.Tally
+}
+
+// OK reports whether the run ended in agreement, with every promise and expectation kept.
+func (r Result) OK() bool { return r.Converged && len(r.Unmet) == 0 && len(r.Violations) == 0 }
+
+// Moment is one line of a run's story.
+type Moment struct {
+	At   sim.Time
+	Kind MomentKind
+	Text string
+
+	// How long an expectation was waited for, and what was sent meanwhile.
+	Took    time.Duration
+	Packets int64
+}
+
+// MomentKind says what a [Moment] tells of.
+type MomentKind string
+
+// The kinds of moment.
+const (
+	Fault     MomentKind = "fault"
+	Promotion MomentKind = "promotion"
+	Demotion  MomentKind = "demotion"
+	Met       MomentKind = "met"
+	Unmet     MomentKind = "unmet"
+	Omitted   MomentKind = "omitted"
+)
+
+// IsExpectation reports whether the moment is the outcome of an expectation.
+func (m Moment) IsExpectation() bool { return m.Kind == Met || m.Kind == Unmet }
+
+// maxMoments bounds the timeline. Past it only expectations are kept.
+const maxMoments = 500
+
+func (r *Run) record(m Moment) {
+	m.At = r.Sim.Now()
+	switch {
+	case m.IsExpectation():
+	case r.quiet || r.full:
+		return
+	case len(r.timeline) >= maxMoments:
+		m.Kind, m.Text, r.full = Omitted, "later faults and changes of leader are left out; the trace has them all", true
+	}
+	r.timeline = append(r.timeline, m)
+}
+
+func (r *Run) result() Result {
+	s := r.Sim
+	result := Result{
+		Algorithm: r.config.Nodes[0].Algorithm.Name, Seed: r.config.Seed, Elapsed: s.Now(),
+		Leaders: []string{}, Converged: r.Checker.Converged(),
+		Timeline: r.timeline, Unmet: r.unmet, Violations: r.Checker.Violations(), Tally: r.Checker.Tally(),
+	}
+	for _, island := range r.Checker.Islands() {
+		result.Islands++
+		result.Running += len(island)
+	}
+	for _, i := range s.Leaders() {
+		result.Leaders = append(result.Leaders, s.ID(i))
+	}
+	return result
+}
