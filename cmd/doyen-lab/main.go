@@ -27,7 +27,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 	}
 	for _, command := range []func() *cobra.Command{
-		// One line for each subcommand.
+		newSimCommand,
+		newSoakCommand,
 		newStudyCommand,
 		newCompareCommand,
 	} {

@@ -85,7 +85,7 @@ func (r *reader) apply(table string, s Settings, nodes []sim.Node, chosen []int,
 		setIf(s.Drain != "", &n.Drain, drain)
 		setIf(s.Start != "", &n.StartAt, start)
 		setIf(mode != "", &n.Majority, mode == "majority")
-		setIf(s.Voters != nil, &n.Voters, s.Voters)
+		setIf(s.Voters != nil, &n.Voters, []string(s.Voters))
 		setIf(s.Peers != nil, &n.Roster, roster(i))
 		setGiven(&n.Tier, s.Tier)
 		setGiven(&n.Priority, s.Priority)

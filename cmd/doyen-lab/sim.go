@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/scenario"
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/lab/topology"
+)
+
+type simCommand struct {
+	topology, algorithm string
+	seed                uint64
+	json                bool
+
+	trace      string
+	traceNodes []string
+	from, to   time.Duration
+}
+
+func newSimCommand() *cobra.Command {
+	var c simCommand
+	cmd := &cobra.Command{
+		Use:   "sim [SCENARIO.toml]",
+		Short: "Run one scenario, and check the promises",
+		Long: `Runs one scenario on virtual time. The same seed gives the same run. With no scenario the group starts
+and settles, its leader crashes, and it settles again. The exit status is 1 if a promise or an
+expectation fails.`,
+		Example: `  doyen-lab sim
+  doyen-lab sim --topology radio:100 --seed 7
+  doyen-lab sim --topology my-links.csv --json
+  doyen-lab sim scenarios/tiers/three-tiers.toml --trace=events`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.topology, "topology", "", "an edge list or node-link JSON `FILE`, or a shape and size such as chain:5 ("+strings.Join(topology.Shapes(), ", ")+")")
+	flags.StringVar(&c.algorithm, "algorithm", "", "mesh, bully or ring (default: the scenario's, or mesh)")
+	flags.Uint64Var(&c.seed, "seed", 1, "the source of all chance, in place of the scenario's")
+	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
+	flags.StringVar(&c.trace, "trace", "", "print all that happens; --trace=events leaves the packets out")
+	flags.Lookup("trace").NoOptDefVal = "all"
+	flags.StringSliceVar(&c.traceNodes, "trace-node", nil, "trace only what involves these `IDS`")
+	flags.DurationVar(&c.from, "trace-from", 0, "trace only from this time")
+	flags.DurationVar(&c.to, "trace-to", 0, "trace only up to this time")
+	return cmd
+}
+
+func (c *simCommand) run(cmd *cobra.Command, args []string) error {
+	s, options, err := c.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	run, err := scenario.Prepare(s, options)
+	if err != nil {
+		return err
+	}
+	for _, note := range run.Topology.Notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), "doyen-lab:", note)
+	}
+	out, trace := bufio.NewWriter(cmd.OutOrStdout()), bufio.NewWriter(cmd.ErrOrStderr())
+	if !c.json {
+		trace = out
+	}
+	defer trace.Flush() //nolint:errcheck // so that the trace survives a panic
+	if err := c.startTrace(run.Sim, trace); err != nil {
+		return err
+	}
+	outcome := simOutcome{Run: run, Result: run.Execute()}
+	if c.algorithm == "" {
+		if outcome.compared, err = runOthers(s, options); err != nil {
+			return err
+		}
+	}
+	if c.json {
+		err = outcome.printJSON(out)
+	} else {
+		outcome.printText(out)
+	}
+	if err = errors.Join(err, out.Flush(), outcome.verdict()); err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func (c *simCommand) load(cmd *cobra.Command, args []string) (s *scenario.Scenario, options scenario.Options, err error) {
+	s = scenario.Default()
+	if len(args) > 0 {
+		if s, err = scenario.Load(args[0]); err != nil {
+			return nil, options, err
+		}
+	}
+	if cmd.Flags().Changed("seed") || s.Seed == nil {
+		s.Seed = &c.seed
+	}
+	if c.algorithm != "" {
+		if options.Algorithm, err = engine.Lookup(c.algorithm); err != nil {
+			return nil, options, fmt.Errorf("--algorithm: %s", strings.TrimPrefix(err.Error(), "Algorithm: "))
+		}
+	}
+	if cmd.Flags().Changed("topology") {
+		if options.Topology, err = topology.Open(c.topology, *s.Seed); err != nil {
+			return nil, options, fmt.Errorf("--topology: %w", err)
+		}
+	}
+	return s, options, nil
+}
+
+func (c *simCommand) startTrace(s *sim.Sim, w io.Writer) error {
+	filter := sim.TraceFilter{From: c.from, To: c.to, NoPackets: c.trace == "events"}
+	for _, id := range c.traceNodes {
+		if s.Index(id) == sim.Nobody {
+			return fmt.Errorf("--trace-node: there is no node %q; the first is %s", id, s.ID(0))
+		}
+		filter.Nodes = append(filter.Nodes, s.Index(id))
+	}
+	switch {
+	case c.trace != "" && c.trace != "all" && c.trace != "events":
+		return fmt.Errorf("--trace: %q is unknown; use all or events", c.trace)
+	case c.trace != "" || c.traceNodes != nil || c.from != 0 || c.to != 0:
+		s.Trace(w, filter)
+	}
+	return nil
+}
+
+// runOthers runs the algorithms that a scenario asks to be compared with.
+func runOthers(s *scenario.Scenario, options scenario.Options) ([]scenario.Result, error) {
+	var results []scenario.Result
+	for _, name := range s.Compare {
+		options.Algorithm, _ = engine.Lookup(name) // the first run has checked the names
+		run, err := scenario.Prepare(s, options)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, run.Execute())
+	}
+	return results, nil
+}

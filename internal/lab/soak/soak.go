@@ -1,0 +1,114 @@
+// Package soak searches for broken promises. Each seed stands for a scenario: a group, a topology and a
+// mix of faults. The faults then freeze, and the group must settle.
+package soak
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/lab/batch"
+	"github.com/doyen/doyen/internal/lab/check"
+	"github.com/doyen/doyen/internal/lab/scenario"
+)
+
+// Panicked stands in for a promise when a run panics.
+const Panicked check.Promise = "panic"
+
+// maxKept bounds the failures that a summary keeps for each promise.
+const maxKept = 10
+
+// Soak describes a search.
+type Soak struct {
+	Start     uint64
+	Seeds     int
+	Algorithm election.Spec                        // zero means mesh
+	Draw      func(seed uint64) *scenario.Scenario // nil means [Draw]
+	Progress  io.Writer                            // gets a progress bar if it is a terminal
+}
+
+// Failure is the first promise that a seed broke.
+type Failure struct {
+	Seed  uint64
+	Nodes int
+	check.Violation
+}
+
+// Summary is what a search found.
+type Summary struct {
+	Seeds, Nodes   int
+	Beats, Packets int64
+	Tally          check.Tally
+
+	Failed   map[check.Promise]int
+	Failures []Failure // the lowest few seeds of each promise, in order
+}
+
+// Run tries every seed, on all cores. If ctx ends it returns what it has so far.
+func (s Soak) Run(ctx context.Context) (Summary, error) {
+	summary := Summary{Failed: map[check.Promise]int{}}
+	var mu sync.Mutex
+	err := batch.Batch{Title: "soak", Progress: s.Progress}.Run(ctx, s.Seeds, func(_ context.Context, i int) error {
+		seed := s.Start + uint64(i)
+		run, violation, err := s.try(s.Scenario(seed))
+		if err != nil {
+			return fmt.Errorf("seed %d: %w", seed, err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		summary.add(seed, run, violation)
+		return nil
+	})
+	return summary, err
+}
+
+// Scenario is what a seed stands for.
+func (s Soak) Scenario(seed uint64) *scenario.Scenario {
+	if s.Draw != nil {
+		return s.Draw(seed)
+	}
+	return Draw(seed)
+}
+
+// try runs a scenario up to its first violation, if any.
+func (s Soak) try(sc *scenario.Scenario) (run *scenario.Run, violation *check.Violation, err error) {
+	if run, err = scenario.Prepare(sc, scenario.Options{Algorithm: s.Algorithm, Quiet: true}); err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			violation = &check.Violation{Promise: Panicked, At: run.Sim.Now(), Text: fmt.Sprint(cause)}
+		}
+	}()
+	run.Checker.OnViolation = func(check.Violation) { run.Sim.Halt() }
+	switch result := run.Execute(); {
+	case len(result.Violations) > 0:
+		violation = &result.Violations[0]
+	case !result.Converged:
+		violation = &check.Violation{Promise: check.Agreement, At: result.Elapsed, Text: "the islands do not agree at the end"}
+	}
+	return run, violation, nil
+}
+
+func (s *Summary) add(seed uint64, run *scenario.Run, violation *check.Violation) {
+	s.Seeds++
+	s.Nodes += run.Sim.Len()
+	s.Beats += int64(run.Sim.Now() / run.Beat)
+	s.Packets += run.Sim.Sent().Packets
+	s.Tally.Add(run.Checker.Tally())
+	if violation == nil {
+		return
+	}
+	s.Failed[violation.Promise]++
+	s.Failures = append(s.Failures, Failure{seed, run.Sim.Len(), *violation})
+	slices.SortFunc(s.Failures, func(a, b Failure) int { return cmp.Compare(a.Seed, b.Seed) })
+	kept := map[check.Promise]int{}
+	s.Failures = slices.DeleteFunc(s.Failures, func(f Failure) bool {
+		kept[f.Promise]++
+		return kept[f.Promise] > maxKept
+	})
+}
