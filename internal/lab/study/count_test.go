@@ -20,7 +20,11 @@ func mustConverse(t *testing.T, spec election.Spec, n int, starters ...int) []co
 }
 
 func TestCountedMessagesMatchTheFormulas(t *testing.T) {
-	for n := 3; n <= 100; n++ {
+	largest := 100
+	if testing.Short() {
+		largest = 12
+	}
+	for n := 3; n <= largest; n++ {
 		t.Run(strconv.Itoa(n), func(t *testing.T) {
 			t.Parallel()
 			starters := []int{1, n / 2, n - 1}

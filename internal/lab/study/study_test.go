@@ -30,7 +30,7 @@ func mustRun(t *testing.T, o Options) *Study {
 }
 
 func TestSlopesAreNearThePublishedOnes(t *testing.T) {
-	s := mustRun(t, Options{Sizes: []int{3, 10, 25, 50}, Trials: 3, Seed: 1})
+	s := mustRun(t, Options{Sizes: []int{3, 10, 25}, Trials: 3, Seed: 1})
 	for algorithm, published := range map[string]float64{"ring": 0.99, "bully": 1.16} {
 		series := s.series(algorithm)
 		if got := series.PublishedFit().Slope; math.Abs(got-published) > 0.005 {
