@@ -1,7 +1,6 @@
 package doyen
 
 import (
-	"errors"
 	"log/slog"
 	"math"
 	"slices"
@@ -129,17 +128,6 @@ func (n *Node) flush(now time.Duration) {
 		state := slices.Clone(out.Store)
 		n.workers.Go(func() { n.store(state) })
 	}
-}
-
-func (n *Node) store(state []byte) {
-	err := errors.New("this node has no state folder")
-	if n.disk != nil {
-		err = n.disk.Write(state)
-	}
-	if err != nil {
-		n.log.warnRarely("storing the state failed; this voter grants no new lease", err)
-	}
-	n.notify(func(now time.Duration) { n.engine.Stored(now, err) })
 }
 
 // lapsed reports whether view is a leader's whose lease is over.

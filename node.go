@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -52,14 +51,6 @@ type Node struct {
 
 	arrivals   uint64
 	sendErrors uint64
-}
-
-// disk is a [store.Store], or in tests a slow or failing one.
-type disk interface {
-	Path() string
-	Read() ([]byte, error)
-	Write(state []byte) error
-	Close() error
 }
 
 // world is what a node takes from its host.
@@ -111,13 +102,8 @@ func start(config Config, host world) (*Node, error) {
 
 func (n *Node) open(p plan, host world) (err error) {
 	if p.StateDir != "" {
-		disk, err := host.openDisk(p.StateDir)
-		if err == nil {
-			n.disk = disk
-			p.engine.State, err = disk.Read()
-		}
-		if err != nil {
-			return &ConfigError{"StateDir", err.Error()}
+		if n.disk, p.engine.State, err = openState(host, p.StateDir); err != nil {
+			return err
 		}
 	}
 	if n.clock, err = host.newClock(); err != nil {
@@ -131,10 +117,7 @@ func (n *Node) open(p plan, host world) (err error) {
 	}
 	p.engine.Boot = newBoot()
 	n.engine, err = engine.New(n.clock.Now(), p.engine)
-	if bad, ok := errors.AsType[*engine.ConfigError](err); ok && bad.Field == "State" && n.disk != nil {
-		return &ConfigError{"StateDir", fmt.Sprintf("%s: %s", n.disk.Path(), bad.Problem)}
-	}
-	return err
+	return nameStateFile(err, n.disk)
 }
 
 func newBoot() election.Boot {

@@ -1,0 +1,80 @@
+package doyen
+
+import (
+	"errors"
+	"time"
+
+	"github.com/doyen/doyen/internal/engine"
+)
+
+// disk is a locked state folder, or in tests a slow or failing one.
+type disk interface {
+	Path() string
+	Read() ([]byte, error)
+	Write(state []byte) error
+	Close() error
+}
+
+func openState(host world, dir string) (disk, []byte, error) {
+	d, err := host.openDisk(dir)
+	if err != nil {
+		return nil, nil, &ConfigError{"StateDir", err.Error()}
+	}
+	state, err := d.Read()
+	if err != nil {
+		return nil, nil, &ConfigError{"StateDir", errors.Join(err, d.Close()).Error()}
+	}
+	return d, state, nil
+}
+
+// nameStateFile adds the path to the engine's complaint about a state, which it knows only as bytes.
+func nameStateFile(err error, d disk) error {
+	if bad, ok := errors.AsType[*engine.ConfigError](err); ok && bad.Field == "State" && d != nil {
+		return &ConfigError{"StateDir", d.Path() + ": " + bad.Problem}
+	}
+	return publicError(err)
+}
+
+// store runs on a goroutine of its own, so that a slow disk holds up one grant and nothing else.
+func (n *Node) store(state []byte) {
+	err := errors.New("this node has no state folder")
+	if n.disk != nil {
+		err = n.disk.Write(state)
+	}
+	if err != nil {
+		n.log.warnRarely("storing the state failed; this voter grants no new lease", err)
+	}
+	n.notify(func(now time.Duration) { n.engine.Stored(now, err) })
+}
+
+// ForceNewGroup prepares the state folder of a stopped voter so that, once started, it votes at once and
+// waits for no other voter's state. The next token is above tokenFloor and above any that the folder held.
+//
+// Run it on a majority of config's voters: to start a group while some are absent, or to recover one whose
+// majority is gone for good. It voids the promise of one leader unless every voter of the old group is
+// stopped and its last lease has run out, and tokenFloor is at least the highest token ever used.
+func ForceNewGroup(config Config, tokenFloor uint64) (err error) {
+	p, err := config.plan()
+	if err != nil {
+		return err
+	}
+	// A dry run refuses bad settings before any folder is made.
+	if _, err := engine.ForceNewGroup(p.engine, tokenFloor); err != nil {
+		return publicError(err)
+	}
+	d, old, err := openState(realWorld(), p.StateDir)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := d.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	p.engine.State = old
+	state, err := engine.ForceNewGroup(p.engine, tokenFloor)
+	if err != nil {
+		return nameStateFile(err, d)
+	}
+	return d.Write(state)
+}

@@ -1,0 +1,157 @@
+// Package doyentest runs real Doyen nodes in memory, on a network that a test can split and heal.
+//
+// Inside [testing/synctest.Test] the nodes run on the bubble's clock, so an hour of elections at the
+// default heartbeat takes no real waiting:
+//
+//	synctest.Test(t, func(t *testing.T) {
+//		group := doyentest.Start(t, doyentest.Configs(doyen.Config{}, "a", "b", "c")...)
+//		first := group.AwaitLeader()
+//		group.Crash(first)
+//		second := group.AwaitLeader()
+//	})
+//
+// Code that calls [doyen.Start] itself can take a transport from a [Network].
+package doyentest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/doyen/doyen"
+)
+
+// Group is a set of nodes whose addresses on its Network are their ids. Call its own methods from the
+// test's goroutine; those of the Network and the nodes may be called from any.
+type Group struct {
+	Network
+	t       testing.TB
+	configs map[string]doyen.Config
+	running map[string]*doyen.Node
+}
+
+// Configs returns a copy of base for each id.
+func Configs(base doyen.Config, ids ...string) []doyen.Config {
+	configs := make([]doyen.Config, len(ids))
+	for i, id := range ids {
+		configs[i] = base
+		configs[i].ID = id
+	}
+	return configs
+}
+
+// Start starts a node for each config, and closes them when the test ends. It sets each Transport, and
+// fills in Keys, Peers and, in majority mode, StateDir where they are empty.
+func Start(t testing.TB, configs ...doyen.Config) *Group {
+	t.Helper()
+	g := &Group{t: t, configs: map[string]doyen.Config{}, running: map[string]*doyen.Node{}}
+	keys := []doyen.Key{doyen.GenerateKey()}
+	var peers []string
+	for _, c := range configs {
+		if peer := c.ID + "@" + c.ID; c.ID != "" && !slices.Contains(peers, peer) {
+			peers = append(peers, peer)
+		} else {
+			t.Fatalf("doyentest: the id %q is empty or repeated; give each config its own", c.ID)
+		}
+	}
+	for _, c := range configs {
+		if len(c.Keys) == 0 && !c.Insecure {
+			c.Keys = keys
+		}
+		if len(c.Peers) == 0 && c.Multicast == "" {
+			c.Peers = peers
+		}
+		if c.StateDir == "" && strings.EqualFold(string(c.Mode), string(doyen.Majority)) {
+			c.StateDir = t.TempDir()
+		}
+		g.configs[c.ID] = c
+	}
+	t.Cleanup(func() {
+		for id := range g.running {
+			g.Stop(id)
+		}
+	})
+	for _, c := range configs {
+		g.Restart(c.ID)
+	}
+	return g
+}
+
+// Node returns a running node.
+func (g *Group) Node(id string) *doyen.Node {
+	g.t.Helper()
+	node := g.running[id]
+	if node == nil {
+		g.t.Fatalf("doyentest: no node %q is running", id)
+	}
+	return node
+}
+
+// Stop closes a node in the planned way, with a handover if it leads.
+func (g *Group) Stop(id string) {
+	g.t.Helper()
+	if err := g.Node(id).Close(); err != nil {
+		g.t.Errorf("doyentest: closing %s: %v", id, err)
+	}
+	delete(g.running, id)
+}
+
+// Crash stops a node with no word to its peers. Its work is told to end, and Crash waits until it has.
+func (g *Group) Crash(id string) {
+	g.t.Helper()
+	g.unplug(id)
+	g.Stop(id)
+}
+
+// Restart crashes a node if it runs, and starts it afresh with its config and its stored state.
+func (g *Group) Restart(id string) *doyen.Node {
+	g.t.Helper()
+	config, known := g.configs[id]
+	if !known {
+		g.t.Fatalf("doyentest: the group has no node %q", id)
+	}
+	if g.running[id] != nil {
+		g.Crash(id)
+	}
+	config.Transport = g.Transport(id)
+	node, err := doyen.Start(config)
+	if err != nil {
+		g.t.Fatalf("doyentest: starting %s: %v", id, err)
+	}
+	g.running[id] = node
+	return node
+}
+
+// awaitBeats is far more than any election on this network takes.
+const awaitBeats = 400
+
+// AwaitLeader waits until the given nodes, or with none given all that run, agree that one of them leads,
+// and returns its id. After 400 beats it fails the test, with what each node believes.
+func (g *Group) AwaitLeader(ids ...string) string {
+	g.t.Helper()
+	if len(ids) == 0 {
+		ids = slices.Sorted(maps.Keys(g.running))
+	}
+	if len(ids) == 0 {
+		g.t.Fatal("doyentest: no node is running")
+	}
+	beat := g.Node(ids[0]).Status().Heartbeat
+	const pollsPerBeat = 16
+	for range awaitBeats * pollsPerBeat {
+		leader := g.Node(ids[0]).State().Leader
+		differs := func(id string) bool { return g.Node(id).State().Leader != leader }
+		if slices.Contains(ids, leader) && !slices.ContainsFunc(ids, differs) {
+			return leader
+		}
+		time.Sleep(beat / pollsPerBeat)
+	}
+	var beliefs strings.Builder
+	for _, id := range ids {
+		fmt.Fprintf(&beliefs, "\n%+v", g.Node(id).State())
+	}
+	g.t.Fatalf("doyentest: no leader among %v after %d beats:%s", ids, awaitBeats, beliefs.String())
+	return ""
+}
