@@ -33,8 +33,9 @@ func newVoter(now Time, c *Config, stored state) *voter {
 	// The stored period covers this voter's own promises. The configured one covers those of a voter
 	// that lost its disk, and learned a shorter period from this one's previous run.
 	v := &voter{config: c, disk: newDisk(stored), start: now, wait: max(stored.longest, c.Period)}
-	if v.hasState() && stored.longest < c.Period {
-		v.disk.edit().longest = c.Period
+	if v.hasState() {
+		// An earlier run may have died before it synced what was read, so store it anew before granting.
+		v.disk.edit().longest, v.disk.synced.longest = v.wait, 0
 	}
 	return v
 }
