@@ -29,6 +29,8 @@ type Network interface {
 	Sender
 	// Link describes the direct link to a peer.
 	Link(peer string) Link
+	// Backlog is how long packets have lately waited in queues on their way to this node and back.
+	Backlog() time.Duration
 	// Intern turns an id into a string, without allocating if the peer is known.
 	Intern(id []byte) string
 	// GroupSize estimates how many nodes exist, this one included.

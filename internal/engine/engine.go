@@ -26,6 +26,7 @@ type Engine struct {
 
 	start, now Time
 	book       book
+	backlog    backlog
 	challenges limiter
 	clash      clash
 	greeting   greeting
@@ -46,7 +47,7 @@ func New(now Time, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{config: config, id: []byte(config.ID), start: now, now: now, since: now}
+	e := &Engine{config: config, id: []byte(config.ID), start: now, now: now, backlog: backlog{at: now}, since: now}
 	if err := e.SetKeys(config.Keys); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type link struct {
 	stampAt   Time
 	multicast uint64 // of its newest multicast packet
 
+	fastest time.Duration // round trip
+
 	window  wire.Window
 	counter uint64 // of our last packet
 
@@ -57,18 +59,41 @@ func (l *link) countArrival(counter, previousTop uint64) {
 	}
 }
 
-// sampleRoundTrip smooths as TCP does (RFC 6298). The sample excludes the time that the peer sat on the
-// stamp, but that is measured by the peer's clock, whose drift would swamp a short trip after a long wait.
-func (l *link) sampleRoundTrip(sinceEcho, held, beat time.Duration) {
+// sampleRoundTrip smooths as TCP does (RFC 6298), and returns how much of the sample was spent in queues.
+// The sample excludes the time that the peer sat on the stamp, but that is measured by the peer's clock,
+// whose drift would swamp a short trip after a long wait.
+func (l *link) sampleRoundTrip(sinceEcho, held, beat time.Duration) (queued time.Duration) {
 	sample := max(sinceEcho-held, time.Microsecond)
 	switch {
 	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
 	case l.RoundTrip == 0:
-		l.RoundTrip, l.Jitter = sample, sample/4
+		l.RoundTrip, l.fastest, l.Jitter = sample, sample, sample/4
 	default:
+		l.fastest = min(sample, l.fastest+(sample-l.fastest)/64) // it creeps up, in case the path has changed
+		queued = sample - l.fastest
 		// One stall, of either process, must not slow the next failover for long.
 		sample = min(sample, 2*l.RoundTrip+4*l.Jitter+beat/4)
 		l.Jitter += ((l.RoundTrip - sample).Abs() - l.Jitter) / 4
 		l.RoundTrip += (sample - l.RoundTrip) / 8
 	}
+	return queued
+}
+
+// backlog follows the queueing delay over all links. It rises no faster than a real queue can grow, so the
+// packets that pile up during one stall of this process barely move it, and it falls slowly.
+type backlog struct {
+	delay time.Duration
+	at    Time
+}
+
+func (b *backlog) read(now Time) time.Duration {
+	if b.delay == 0 {
+		return 0
+	}
+	return max(b.delay-(now-b.at)/8, 0)
+}
+
+func (b *backlog) sample(now Time, queued, beat time.Duration) {
+	delay := b.read(now)
+	b.delay, b.at = max(delay, min(queued, delay+min(2*(now-b.at), beat))), now
 }

@@ -108,6 +108,8 @@ func (n network) Intern(id []byte) string {
 	return string(id)
 }
 
+func (n network) Backlog() time.Duration { return n.backlog.read(n.now) }
+
 func (n network) GroupSize() int { return n.book.groupSize() }
 
 func (n network) Entries() int { return n.book.entries() }

@@ -17,6 +17,8 @@ type upstream struct {
 	beatAt      election.Time // when the newest beat arrived
 	steadySince election.Time // beats have arrived without a break since then
 	multicast   int           // beats for which the parent's multicast still counts as arriving
+	backlog     time.Duration // the parent's
+	adoptedAt   election.Time
 	retryAt     election.Time // when to try the leader directly
 	retryGap    time.Duration
 }
@@ -62,7 +64,7 @@ func (n *node) onHeartbeat(m *message) error {
 			break
 		}
 		n.ask(m.from)
-	case !m.proved:
+	case !m.proved && !n.takesOnTrust(m):
 		n.ask(m.from)
 	case mine:
 		return n.onOwnLeadersBeat(m)
@@ -70,6 +72,16 @@ func (n *node) onHeartbeat(m *message) error {
 		return n.onOtherClaim(m)
 	}
 	return nil
+}
+
+// takesOnTrust lets a successor win with one packet to each node. Naming this node's newest beat shows
+// that the packet is fresh, and a successor has just heard somebody, so it is not deaf. If this one link
+// is one-way, the trust soon runs out.
+func (n *node) takesOnTrust(m *message) bool {
+	if n.state == following && n.shares(&m.claim.head) {
+		return m.from == n.upstream.parent && n.now-n.upstream.adoptedAt < graceBeats*n.claim.beat+queueAllowance*m.backlog
+	}
+	return n.claim.boot != 0 && m.claim.phase == reigning && m.claim.succeeds == n.claim.mark && n.wants(&m.claim.head)
 }
 
 func (n *node) onOwnLeadersBeat(m *message) error {
@@ -123,7 +135,7 @@ func (n *node) accept(m *message) error {
 	}
 	if adopted {
 		n.leaveClaimFor(c)
-		*up = upstream{steadySince: n.now, retryAt: n.now, retryGap: c.beat}
+		*up = upstream{adoptedAt: n.now, steadySince: n.now, retryAt: n.now, retryGap: c.beat}
 	} else if n.now-up.beatAt > n.breakLength() {
 		up.steadySince = n.now
 	}
@@ -135,6 +147,7 @@ func (n *node) accept(m *message) error {
 	n.claim.copyFrom(c)
 	up.parent, up.hops, up.beatAt = m.from, min(m.hops+1, MaxPeers), n.now
 	up.multicast = max(up.multicast-1, 0)
+	up.backlog = m.backlog
 	n.expectBeat()
 	err := n.deliverRequest(c)
 

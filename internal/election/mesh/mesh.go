@@ -103,7 +103,7 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 	}
 	n.now = now
 	defer n.settle()
-	m.proved = n.isRecent(from.Heard, from.From)
+	m.proved = n.isRecent(m)
 	n.noticeRestart(m.from)
 	if m.proved {
 		n.term = max(n.term, m.claim.term)

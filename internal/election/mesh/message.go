@@ -27,6 +27,7 @@ const (
 	flagEligible        // the sender may lead
 	flagFed             // Heartbeat: the receiver is the sender's child
 	flagAsking          // Probe: answer in any case, and send me your next beat
+	flagQuiet           // Probe: but do not answer merely that you are waiting too
 	flagStranded        // Probe: nobody else has helped, so take me even if you are full
 	flagKeep            // Detach: go on sending me beats for a while
 	flagMulticast       // Report: the parent's multicast beats arrive
@@ -57,6 +58,7 @@ type message struct {
 	sender   rank  // zero unless it may lead
 	claim    claim // only the head, except in a Heartbeat
 
+	backlog time.Duration // Heartbeat: how long packets to the sender are waiting in queues
 	summary summary       // Report
 	answer  []byte        // Report: the lease's part
 	other   head          // Rival, Merged
@@ -218,7 +220,7 @@ func (m *message) decode(from election.Message, net election.Network) error {
 	m.flags = flags(r.Uvarint(maxCounter))
 	m.majority = m.has(flagMajority)
 	m.grip, m.hops = grip(r.Int(int(fresh))), r.Int(MaxPeers)
-	m.sender = rank{}
+	m.sender, m.backlog = rank{}, 0
 	if m.has(flagEligible) {
 		m.sender = rank{m.from, r.Int(election.MaxTier), r.Int(election.MaxPriority)}
 	}
@@ -226,6 +228,7 @@ func (m *message) decode(from election.Message, net election.Network) error {
 	switch from.Kind {
 	case kindHeartbeat:
 		r.claimBody(&m.claim)
+		m.backlog = r.duration(maxLag)
 	case kindReport:
 		r.summary(&m.summary)
 		m.answer = r.Bytes(election.MaxAnswer)
@@ -269,6 +272,7 @@ func (n *node) send(to string, kind election.Kind, f flags) {
 func (n *node) heartbeat(c *claim, f flags) []byte {
 	w := n.compose(f, &c.head)
 	w.claimBody(c)
+	w.duration(n.backlog())
 	return *w
 }
 

@@ -14,6 +14,8 @@ const (
 	maxRounds = 512
 	// unconfirmedRounds meets them at 50% loss that has only just begun: 0.75^72 < 1.1e-9.
 	unconfirmedRounds = 72
+	// A child waits two backlogs between reports, and each report waits up to one more and a bit.
+	queueAllowance, maxBacklogBeats = 4, 128
 	// lossyAbove is the loss at which a link gets more reports and more grace.
 	lossyAbove = 0.04
 )
@@ -49,6 +51,10 @@ func (n *node) patience() time.Duration {
 	return n.Patience
 }
 
+// backlog is how far behind a slow host or a narrow radio has left this node. Its children report less
+// often and wait longer for its answer, so that overload passes instead of feeding itself.
+func (n *node) backlog() time.Duration { return min(n.net.Backlog(), maxBacklogBeats*n.beat(), maxLag) }
+
 // breakLength is the gap in beats that restarts the preempt delay. It ignores measured loss, because a
 // flapping link looks lossy.
 func (n *node) breakLength() time.Duration {
@@ -56,9 +62,9 @@ func (n *node) breakLength() time.Duration {
 }
 
 // isRecent is the two-way proof: the peer has heard this node within a report period and its grace.
-func (n *node) isRecent(heard election.Time, peer string) bool {
-	overdue := n.now - heard - n.reportPeriod() - graceBeats*n.beat()
-	return overdue <= 0 || overdue <= allowance(n.net.Link(peer))
+func (n *node) isRecent(m *message) bool {
+	overdue := n.now - m.heard - n.reportPeriod() - graceBeats*n.beat() - queueAllowance*m.backlog
+	return overdue <= 0 || overdue <= allowance(n.net.Link(m.from))
 }
 
 // silence is how long the leader has not been heard, rounded for people.

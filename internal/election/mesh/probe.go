@@ -34,10 +34,10 @@ func (n *node) Challenged(now election.Time, peer string) {
 	switch {
 	case n.state == claiming && now < n.office.announcingUntil:
 		n.offer(peer)
-	case n.state == orphan || n.state == following && (n.suspicion.total > 0 || peer == n.claim.id):
+	case n.state == following && (peer == n.claim.id || n.suspicion.total > 0 && n.needsFellow()):
 		n.send(peer, kindProbe, n.asking())
 	default:
-		n.send(peer, kindProbe, 0)
+		n.send(peer, kindProbe, n.seeking())
 	}
 	n.settle()
 }
@@ -45,7 +45,8 @@ func (n *node) Challenged(now election.Time, peer string) {
 func (n *node) onProbe(m *message) {
 	theirs := &m.claim.head
 	sameClaim := n.shares(theirs) && m.grip != lost
-	if sameClaim && !m.has(flagAsking) {
+	waits := m.has(flagAsking)
+	if sameClaim && !waits {
 		return // a seeker has found its own island
 	}
 	if m.grip == lost && m.proved {
@@ -60,10 +61,17 @@ func (n *node) onProbe(m *message) {
 		return
 	}
 	n.meet(m)
-	if m.has(flagAsking) {
+	if waits {
 		n.owe(m.from)
 	}
-	n.send(m.from, kindAnswer, 0)
+	if waits && n.state == following && theirs.mark == n.claim.mark && m.grip != lost {
+		n.heedInquiry(m)
+	}
+	// A first successor must hear of a better one, so that it does not take over.
+	passedOver := n.claim.successors[0] == m.from && n.canLead() && n.rank().beats(m.sender)
+	if !sameClaim || !m.has(flagQuiet) || passedOver {
+		n.send(m.from, kindAnswer, 0)
+	}
 }
 
 func (n *node) onAnswer(m *message) {

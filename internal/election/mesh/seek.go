@@ -35,6 +35,7 @@ type seeker struct {
 	beaconAt election.Time
 
 	neighbours []string // peers with which a link has worked both ways
+	latest     string   // the one heard last
 	nearby     int      // the next of them to ask
 	severed    []string // neighbours that fell silent: where a split is likeliest to heal
 
@@ -66,6 +67,9 @@ func (n *node) sweepOn() {
 	}
 	s.sweep -= batch
 	s.next = n.now + time.Duration(batch)*n.beat()/time.Duration(rate)
+	if rate == sweepRate {
+		s.next = max(s.next, n.now+n.drag())
+	}
 }
 
 func (n *node) seekSoon() { n.seeker.next = min(n.seeker.next, n.now+n.Beat/2) }
@@ -125,12 +129,20 @@ func (n *node) seekGap(settled bool) time.Duration {
 	if n.hasEnoughLinks() {
 		return max(gap, 2*beat)
 	}
-	return max(gap, beat/calmPace)
+	return max(gap, beat/calmPace, 4*n.drag())
+}
+
+// drag is the round trip to the peer heard last. It grows when queues do, and seeking slows with it.
+func (n *node) drag() time.Duration {
+	return min(n.net.Link(n.seeker.latest).RoundTrip, missingGap*n.beat()/4)
 }
 
 // seeking gives the flags of a probe to a peer that may not be there.
 func (n *node) seeking() flags {
-	if n.state == orphan || n.state == following && n.suspicion.total > 0 {
+	switch {
+	case n.state == following && n.suspicion.total > 0:
+		return n.asking() | flagQuiet
+	case n.state == orphan:
 		return n.asking()
 	}
 	return 0
@@ -161,7 +173,7 @@ func (n *node) noteNeighbour(peer string) {
 	if len(s.severed) > 0 {
 		s.severed = slices.DeleteFunc(s.severed, func(id string) bool { return id == peer })
 	}
-	s.neighbours = remember(s.neighbours, peer, maxNeighbours)
+	s.neighbours, s.latest = remember(s.neighbours, peer, maxNeighbours), peer
 }
 
 func (n *node) noteSevered(peer string) {

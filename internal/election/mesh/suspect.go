@@ -17,6 +17,8 @@ const (
 	hastyRounds                    = 8
 	// widenAfter is the round from which every known peer is asked, not only the nearest.
 	widenAfter = 3
+	// hushBeats is how long a node leaves the inquiry to one ahead of it: enough for unconfirmedRounds.
+	hushBeats = 5
 	// A node that has had no help for so long may join a parent that is full.
 	strandedRounds, strandedBeats = 8, 4
 )
@@ -29,6 +31,9 @@ type suspicion struct {
 	// vouchedUntil spares a parent that has answered, and is itself waiting, from being asked each round.
 	vouchedUntil election.Time
 
+	around   int           // rounds in which other peers were asked
+	aroundAt election.Time // and the earliest time of the next
+
 	// A witness hears the leader directly, and has no newer beat either.
 	witness         string
 	asked, answered int
@@ -36,20 +41,22 @@ type suspicion struct {
 	heardFellow bool // this node is not deaf
 	outranked   bool // a fellow has a better rank, so the list of successors is out of date
 	shared      bool // another node has given up on the same beat
+	hushed      bool // it has waited once for a node ahead in line
 	hasty       bool
 }
 
-// expectBeat starts the wait for the next beat. Nodes that can neither succeed the leader nor find a way
-// round a break wait one beat more, and usually hear from the successor first.
+// expectBeat starts the wait for the next beat. Where the leader reaches everybody directly, and in a
+// crowd, nodes wait longer the further back they are in line, and usually hear from the successor first.
 func (n *node) expectBeat() {
+	link := n.net.Link(n.upstream.parent)
 	wait := n.claim.beat * 5 / 4
-	if n.claim.place(n.ID) == successorCount && (n.claim.depth == 1 || n.crowded()) {
-		wait += n.claim.beat
+	if place := n.claim.place(n.ID); n.claim.depth == 1 || n.crowded() {
+		wait += [...]time.Duration{0, 2, 2, 4}[place]*n.claim.beat/4 + min(time.Duration(place)*link.RoundTrip, n.claim.beat)
 	}
 	if n.suspicion.total > 0 && n.claim.phase == reigning {
 		n.seeker.sweep = 0
 	}
-	n.suspicion = suspicion{next: n.now + wait + 2*n.net.Link(n.upstream.parent).Jitter}
+	n.suspicion = suspicion{next: n.now + wait + 2*link.Jitter, aroundAt: n.now}
 }
 
 // reassure ends the inquiry, as the leader itself has spoken.
@@ -99,7 +106,7 @@ func (n *node) roundGap(link election.Link) time.Duration {
 func (n *node) investigate() {
 	s, link := &n.suspicion, n.net.Link(n.upstream.parent)
 	if n.now-s.next > n.claim.beat/2 {
-		*s = suspicion{next: n.now} // whatever stalled this node may have stalled the leader too
+		*s = suspicion{next: n.now, aroundAt: n.now} // whatever stalled this node may have stalled the leader too
 	}
 	if n.isSure(link) {
 		n.conclude()
@@ -116,38 +123,78 @@ func (n *node) investigate() {
 		n.send(n.upstream.parent, kindProbe, n.asking())
 	}
 	if !s.hasty {
-		n.askAround()
+		n.askAround(link)
 	}
 }
 
-// askAround probes the witness and one more peer, the other successors first. A neighbour that has the
-// beat sends it; one that has not, sends the next that it gets.
-func (n *node) askAround() {
-	s := &n.suspicion
-	least := n.leastRounds()
-	if s.witness != "" && (s.total <= 2*least || s.answered >= s.asked) {
-		s.asked++
-		n.send(s.witness, kindProbe, n.asking())
-	}
-	if n.isFirstSuccessor() && s.total > widenAfter && s.total <= least {
-		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
-	}
+// askAround probes the witness and one more peer. A neighbour that has the beat sends it; one that has
+// not, sends the next that it gets. These peers are alive and must read each probe, so probes go no
+// faster than answers can come, and slower from nodes that are not next in line.
+func (n *node) askAround(link election.Link) {
+	s, first := &n.suspicion, n.isFirstSuccessor()
 	if s.total == widenAfter {
 		n.startSweep()
 	}
-	peer := ""
-	if s.total <= successorCount {
-		peer = n.claim.successors[(n.claim.place(n.ID)+s.total)%successorCount]
+	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
+		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
 	}
-	if peer == "" || peer == n.ID || n.claim.depth > 1 && s.total%2 == 0 {
-		if s.total > least && s.total%4 != 0 {
-			return
+	// The witness gets its next probe when it has answered the last, so one lost packet ends its part.
+	if s.witness != "" && s.answered == s.asked && s.asked < n.leastRounds() {
+		s.asked++
+		n.send(s.witness, kindProbe, n.asking())
+	}
+	if n.now < s.aroundAt {
+		return
+	}
+	s.around++
+	if s.aroundAt = n.now + link.RoundTrip; !first {
+		s.aroundAt += 3 * link.RoundTrip
+	}
+	// Where the leader reaches everybody, the sweep will ask the rest.
+	if n.claim.depth == 1 && (!n.needsFellow() || s.around > successorCount && s.around%8 != 0) || s.around > 2*leastRounds && s.around%4 != 0 {
+		return
+	}
+	f := n.asking()
+	if !n.needsFellow() {
+		f |= flagQuiet
+	}
+	if peer := n.nextHelper(); peer != "" && peer != s.witness && peer != n.upstream.parent {
+		n.send(peer, kindProbe, f)
+	}
+}
+
+// heedInquiry takes a probe from a node that is waiting for the same beat. If that node is ahead in line,
+// this one leaves the inquiry to it, and only tries the leader for it when asked to be its witness.
+func (n *node) heedInquiry(m *message) {
+	s := &n.suspicion
+	if n.upstream.hops > 1 || m.hops > 1 || n.claim.place(m.from) >= n.claim.place(n.ID) || s.shared {
+		return
+	}
+	if !m.has(flagQuiet) {
+		n.send(n.upstream.parent, kindProbe, flagAsking)
+	}
+	if !s.hushed {
+		s.hushed, s.next = true, max(s.next, n.now+hushBeats*n.claim.beat)
+	}
+}
+
+// nextHelper has the successors ask each other first, as they are alive and watching. The rest leave them
+// in peace.
+func (n *node) nextHelper() string {
+	place, turn := n.claim.place(n.ID), n.suspicion.around
+	if place < successorCount && turn < successorCount && n.upstream.hops == 1 {
+		// The first successor is asked last: it has the most to do.
+		others := [successorCount][successorCount - 1]int{{1, 2}, {2, 0}, {1, 0}}
+		if peer := n.claim.successors[others[place][turn-1]]; peer != "" {
+			return peer
 		}
-		peer = n.nextNeighbour()
 	}
-	if peer != "" && peer != s.witness && peer != n.upstream.parent {
-		n.send(peer, kindProbe, n.asking())
-	}
+	return n.nextNeighbour()
+}
+
+// needsFellow reports that an answer of "I am waiting too" would tell this node something.
+func (n *node) needsFellow() bool {
+	return n.upstream.hops == 1 && n.suspicion.witness == "" || !n.suspicion.heardFellow
 }
 
 func (n *node) leastRounds() int {
@@ -174,7 +221,7 @@ func (n *node) isSure(link election.Link) bool {
 	}
 	// Loss that has only just begun is in no estimate yet, but it would show as probes that the witness
 	// left unanswered. With no such witness, assume the worst.
-	if s.answered < n.leastRounds()*2/3 || s.asked-s.answered > inFlight {
+	if s.answered < n.leastRounds()*2/3 || s.asked-s.answered > min(inFlight, 1) {
 		needed = max(needed, unconfirmedRounds)
 	}
 	return s.silent >= needed+inFlight
@@ -215,7 +262,9 @@ func (n *node) heedGivingUp(last mark) {
 	if n.state != following || !last.covers(n.claim.mark) {
 		return
 	}
-	n.suspicion.shared = true
+	if s := &n.suspicion; !s.shared {
+		s.shared, s.next = true, min(s.next, max(n.now, n.upstream.beatAt+n.claim.beat*5/4))
+	}
 	if n.isSure(n.net.Link(n.upstream.parent)) {
 		n.conclude()
 	}

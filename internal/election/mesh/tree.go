@@ -69,9 +69,9 @@ type child struct {
 }
 
 type tree struct {
-	children []child
-	reported summary
-	reviewAt election.Time
+	children             []child
+	reported             summary
+	reportedAt, reviewAt election.Time
 }
 
 func (n *node) crowded() bool { return n.net.GroupSize() > maxFanOut }
@@ -124,8 +124,9 @@ func (n *node) uncount(c *child) {
 }
 
 func (n *node) expireChildren() {
+	cutoff := n.now - queueAllowance*n.backlog()
 	for i := 0; i < len(n.tree.children); i++ {
-		if c := &n.tree.children[i]; n.now > c.until {
+		if c := &n.tree.children[i]; c.until < cutoff {
 			if c.boot != 0 {
 				n.noteSevered(c.id)
 			}
@@ -254,13 +255,16 @@ func (n *node) reportPeriod() time.Duration {
 // reportIsDue needs no timer. Each beat shows when the parent last heard this node, so a lost report is
 // sent again with the next beat.
 func (n *node) reportIsDue(heard election.Time) bool {
+	if queue := n.upstream.backlog; queue > n.claim.beat/2 && n.now-n.tree.reportedAt < n.claim.beat+2*queue {
+		return false // the last may still be waiting its turn, and another would only lengthen the queue
+	}
 	link := n.net.Link(n.upstream.parent)
 	return n.now-heard > n.reportPeriod()-n.claim.beat/2+link.RoundTrip || lossOf(link) > lossyAbove ||
 		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
 }
 
 func (n *node) report() {
-	n.tree.reported, n.tree.reviewAt = n.summarize(), never
+	n.tree.reported, n.tree.reportedAt, n.tree.reviewAt = n.summarize(), n.now, never
 	var f flags
 	if n.upstream.multicast > 0 {
 		f = flagMulticast
