@@ -151,10 +151,11 @@ func (n *Node) Obey(now election.Time, m Message) {
 	}
 }
 
-// OnHeartbeat follows the highest leader in earshot. It reports whether this node should call an
-// election, as it has no leader and outranks the sender.
+// OnHeartbeat follows the highest leader in earshot, or a newer one once that is late. It reports whether
+// this node should call an election, as it has no leader and outranks the sender.
 func (n *Node) OnHeartbeat(now election.Time, m Message) (challenge bool) {
-	if m.From > n.Self && m.From >= n.Leader {
+	superseded := m.Term > n.term && !n.HearsLeader(now)
+	if m.From > n.Self && (m.From >= n.Leader || superseded) {
 		n.Obey(now, m)
 		return false
 	}

@@ -154,6 +154,18 @@ func TestWinnerDiesDuringTheElection(t *testing.T) {
 	})
 }
 
+func TestRingRecoversAtOnceFromALapThatMissesTheWinner(t *testing.T) {
+	g := newGroup(t, ring.Spec, 30, 1)
+	g.want(29, 4)
+	g.Crash(29)
+	g.SetCut(27, 28, true)
+	if !g.RunUntil(10*beat, func() bool { return g.View(27).Role == election.Leader }) {
+		t.Fatal("the lap did not miss the winner")
+	}
+	g.Heal()
+	g.want(28, 3)
+}
+
 func TestHighestLiveIDWinsAfterAnyFaults(t *testing.T) {
 	forBoth(t, func(t *testing.T, spec election.Spec) {
 		for seed := range 300 {

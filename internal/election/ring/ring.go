@@ -60,6 +60,8 @@ func (n *node) Tick(now election.Time) {
 	case now < n.Timer:
 	case n.Role == election.Leader:
 		n.SendHeartbeats(now)
+	case n.ackDue != election.Never && n.passed.kind == Election && n.passed.starter > n.Self:
+		n.Stand(now+n.lapTime(), n.Silence()) // a lap of its own would replace the higher one that it holds
 	default: // Repair: a candidate starts again too, as its lap may have died with a node.
 		n.startElection(now, n.Silence())
 	}
@@ -83,7 +85,9 @@ func (n *node) Receive(now election.Time, raw election.Message) error {
 			n.ackDue = election.Never
 		}
 	case fixed.Heartbeat:
-		if n.OnHeartbeat(now, m) { // Repair: a node that comes back takes over.
+		// Repair: a node that comes back takes over, and so does one that a lap has missed.
+		missed := n.Role == election.Candidate && m.From < n.Self && m.Term > n.View().Term
+		if n.OnHeartbeat(now, m) || missed {
 			n.startElection(now, "leader "+raw.From+" has a lower id")
 		}
 	case fixed.NewerTerm:

@@ -15,7 +15,7 @@ type Crossing struct {
 	Above string `json:"above"`
 	From  int    `json:"from_nodes"`
 	To    int    `json:"to_nodes"`
-	// About is where their mean times meet on a straight line, or zero if time did not decide.
+	// About is where their mean times meet, by interpolation, or zero if time did not decide.
 	About int `json:"about_nodes,omitempty"`
 }
 
@@ -130,9 +130,9 @@ func (s Size) verdict() string {
 
 // findCrossings passes over sizes at which the data cannot tell the two apart.
 func (c *Comparison) findCrossings(a, b string) {
-	var ahead, behind Row // at the last size that told them apart
+	var ahead string // at the last size that told them apart
 	var at int
-	for _, size := range c.Sizes {
+	for i, size := range c.Sizes {
 		winner, hasA := size.row(a)
 		loser, hasB := size.row(b)
 		if loser.beats(winner) {
@@ -141,16 +141,32 @@ func (c *Comparison) findCrossings(a, b string) {
 		if !hasA || !hasB || !winner.beats(loser) {
 			continue
 		}
-		if ahead.Algorithm == loser.Algorithm {
-			x := Crossing{Below: ahead.Algorithm, Above: winner.Algorithm, From: at, To: size.Nodes}
-			before, after := behind.Failover.Mean-ahead.Failover.Mean, loser.Failover.Mean-winner.Failover.Mean
-			if behind.reliable() && loser.reliable() && before > 0 && after > 0 {
-				x.About = at + int(math.Round(float64(size.Nodes-at)*before/(before+after)))
-			}
+		if ahead == loser.Algorithm {
+			x := Crossing{Below: ahead, Above: winner.Algorithm, From: c.Sizes[at].Nodes, To: size.Nodes}
+			x.About = x.meeting(c.Sizes[at : i+1])
 			c.Crossings = append(c.Crossings, x)
 		}
-		ahead, behind, at = winner, loser, size.Nodes
+		ahead, at = winner.Algorithm, i
 	}
+}
+
+// meeting is the size at which the lines of the two mean times first cross, or zero.
+func (x Crossing) meeting(sizes []Size) int {
+	lastLead := 0.0
+	for i, size := range sizes {
+		below, _ := size.row(x.Below)
+		above, _ := size.row(x.Above)
+		if !below.reliable() || !above.reliable() || below.steadier(above) || above.steadier(below) {
+			return 0
+		}
+		lead := above.Failover.Mean - below.Failover.Mean
+		if lastLead > 0 && lead <= 0 {
+			from := sizes[i-1].Nodes
+			return from + int(math.Round(float64(size.Nodes-from)*lastLead/(lastLead-lead)))
+		}
+		lastLead = lead
+	}
+	return 0
 }
 
 func (x Crossing) String() string {

@@ -29,7 +29,7 @@ func TestVerdicts(t *testing.T) {
 			},
 			[]string{
 				"From 3 to 5 nodes: Bully wins on failover time.", "At 8 nodes: the data cannot tell Bully and Ring apart.",
-				"At 25 nodes: Ring wins on failover time.", "Ring overtakes Bully between 5 and 25 nodes, at about 10.",
+				"At 25 nodes: Ring wins on failover time.", "Ring overtakes Bully between 5 and 25 nodes, at about 8.",
 			},
 		},
 		"steadiness before speed": {
