@@ -20,6 +20,7 @@ type simCommand struct {
 	topology, algorithm string
 	seed                uint64
 	json                bool
+	html                string
 
 	trace      string
 	traceNodes []string
@@ -35,7 +36,7 @@ func newSimCommand() *cobra.Command {
 and settles, its leader crashes, and it settles again. The exit status is 1 if a promise or an
 expectation fails.`,
 		Example: `  doyen-lab sim
-  doyen-lab sim --topology radio:100 --seed 7
+  doyen-lab sim --topology radio:100 --seed 7 --html replay.html
   doyen-lab sim --topology my-links.csv --json
   doyen-lab sim scenarios/tiers/three-tiers.toml --trace=events`,
 		Args: cobra.MaximumNArgs(1),
@@ -46,6 +47,7 @@ expectation fails.`,
 	flags.StringVar(&c.algorithm, "algorithm", "", "mesh, bully or ring (default: the scenario's, or mesh)")
 	flags.Uint64Var(&c.seed, "seed", 1, "the source of all chance, in place of the scenario's")
 	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
+	flags.StringVar(&c.html, "html", "", "also write a replay to this `FILE`, to open in a browser")
 	flags.StringVar(&c.trace, "trace", "", "print all that happens; --trace=events leaves the packets out")
 	flags.Lookup("trace").NoOptDefVal = "all"
 	flags.StringSliceVar(&c.traceNodes, "trace-node", nil, "trace only what involves these `IDS`")
@@ -74,6 +76,10 @@ func (c *simCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.startTrace(run.Sim, trace); err != nil {
 		return err
 	}
+	saveReplay, err := startReplay(run.Sim, c.html)
+	if err != nil {
+		return fmt.Errorf("--html: %w", err)
+	}
 	outcome := simOutcome{Run: run, Result: run.Execute()}
 	if c.algorithm == "" {
 		if outcome.compared, err = runOthers(s, options); err != nil {
@@ -85,7 +91,7 @@ func (c *simCommand) run(cmd *cobra.Command, args []string) error {
 	} else {
 		outcome.printText(out)
 	}
-	if err = errors.Join(err, out.Flush(), outcome.verdict()); err != nil {
+	if err = errors.Join(err, out.Flush(), saveReplay(outcome), outcome.verdict()); err != nil {
 		return failure{err}
 	}
 	return nil

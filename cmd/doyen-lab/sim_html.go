@@ -1,0 +1,50 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/web/replay"
+)
+
+// startReplay records a run for --html, and returns what saves it. With no path it does nothing.
+func startReplay(s *sim.Sim, path string) (save func(simOutcome) error, err error) {
+	if path == "" {
+		return func(simOutcome) error { return nil }, nil
+	}
+	// In `sim --html scenario.toml` the scenario is taken for the flag's value, and must not be overwritten.
+	if ext := strings.ToLower(filepath.Ext(path)); ext == ".toml" || ext == ".csv" || ext == ".json" {
+		return nil, fmt.Errorf("%s looks like an input; name the page to write, such as replay.html", path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	recording, err := replay.Watch(s)
+	if err != nil {
+		return nil, err
+	}
+	return func(o simOutcome) error {
+		var page bytes.Buffer
+		if err := recording.Write(&page, o.heading()); err != nil {
+			return err
+		}
+		return os.WriteFile(path, page.Bytes(), 0o666)
+	}, nil
+}
+
+func (o simOutcome) heading() replay.Heading {
+	heading := replay.Heading{Title: cmp.Or(o.Scenario.Title, "Scenario"), About: o.Scenario.About, Seed: o.Seed}
+	for _, violation := range o.Violations {
+		heading.Failures = append(heading.Failures, violation.String())
+	}
+	heading.Failures = append(heading.Failures, o.Unmet...)
+	if !o.Converged {
+		heading.Failures = append(heading.Failures, "The islands do not agree at the end.")
+	}
+	return heading
+}

@@ -1,0 +1,89 @@
+// The page of `doyen demo --web`.
+
+import { chronicleItem } from "#chronicle";
+import { ControlDesk } from "#desk";
+import { part, say } from "#dom";
+import { linkControls, nodeControls } from "#faults";
+import { tiered } from "#layout";
+import { Remote, send } from "#remote";
+import { Theatre } from "#theatre";
+import { offerThemes } from "#theme";
+import { drawTimeline } from "#timeline";
+import { SECOND } from "#words";
+
+/** @import { Hands } from "#faults" */
+/** @import { Link, Scene } from "#film" */
+/** @import { Command } from "#remote" */
+
+const TIMELINE_BEATS = 45;
+const TIMELINE_EVERY = 0.1 * SECOND;
+const MOST_LISTED = 100;
+
+/** @type {Link[]} */
+let links = [];
+/** @type {{scene?: Scene, applied: number, listed: number, timelineAt: number}} what is on the page */
+let drawn = { applied: 0, listed: 0, timelineAt: 0 };
+let refusal = "";
+
+/** @param {Command} command */
+async function order(command) {
+  refusal = await send(command);
+}
+
+/** @type {Hands} */
+const hands = { order, done: () => theatre.dismiss(), inspect: (link) => theatre.inspect(link) };
+const theatre = new Theatre((scene, subject) =>
+  typeof subject === "number" ? nodeControls(scene, links, subject, hands) : linkControls(scene, subject, hands),
+);
+const desk = new ControlDesk(order);
+const remote = new Remote(
+  (scene, wired) => {
+    links = wired;
+    theatre.open(scene, links, tiered(scene.cast.members));
+  },
+  (state) => desk.show(state),
+);
+
+/**
+ * @param {Scene} scene
+ * @param {number} now
+ */
+function draw(scene, now) {
+  const chronicle = part("chronicle");
+  if (drawn.scene !== scene) {
+    drawn = { scene, applied: -1, listed: 0, timelineAt: -Infinity };
+    chronicle.replaceChildren();
+  }
+  if (drawn.applied !== scene.applied) {
+    theatre.show(scene);
+    for (const entry of scene.history.slice(drawn.listed)) chronicle.prepend(chronicleItem(scene, entry));
+    while (chronicle.children.length > MOST_LISTED) chronicle.lastElementChild?.remove();
+    Object.assign(drawn, { applied: scene.applied, listed: scene.history.length });
+  }
+  const { beat } = scene.cast;
+  if (now - drawn.timelineAt > TIMELINE_EVERY) {
+    const to = Math.max(now + 3 * beat, TIMELINE_BEATS * beat);
+    drawTimeline(part("timeline"), scene, { from: to - TIMELINE_BEATS * beat, to, now });
+    drawn.timelineAt = now;
+  }
+  theatre.fly(remote.packets, now, Math.min(0.45 * SECOND, beat), SECOND);
+}
+
+function frame() {
+  const now = remote.advance();
+  const { scene, lost } = remote;
+  if (lost) {
+    say(part("headline"), "Not connected");
+    drawn.scene = undefined;
+  } else if (scene) {
+    draw(scene, now);
+  }
+  const problem = lost ? "The demo has stopped. Run doyen demo --web again and open the address it prints." : refusal;
+  document.body.classList.toggle("lost", lost);
+  part("problem").toggleAttribute("hidden", !problem);
+  say(part("problem"), problem);
+  requestAnimationFrame(frame);
+}
+
+offerThemes();
+frame();

@@ -1,0 +1,135 @@
+// The demo's settings, its stories, and the table that compares the algorithms on one.
+
+import { button, fill, find, html, part, say, set } from "#dom";
+import { count, duration } from "#words";
+
+/** @import { Command, Desk, Result, Setup } from "#remote" */
+
+const BEATS = new Map([
+  [4000, "Slow: 4 s"],
+  [1000, "Normal: 1 s"],
+  [250, "Fast: 250 ms"],
+]);
+const INVITATION = "Pick a story, or click any node or link to break it yourself.";
+
+export class ControlDesk {
+  /** @type {Desk | undefined} */ #desk;
+  #order;
+  #fields = {
+    algorithm: find("algorithm", HTMLSelectElement),
+    mode: find("mode", HTMLSelectElement),
+    shape: find("shape", HTMLSelectElement),
+    beat: find("beat", HTMLSelectElement),
+    size: find("size", HTMLInputElement),
+    loss: find("loss", HTMLInputElement),
+  };
+
+  /** @param {(command: Command) => void} order */
+  constructor(order) {
+    this.#order = order;
+    for (const field of Object.values(this.#fields)) {
+      field.addEventListener("input", () => this.#label());
+      field.addEventListener("change", () => order({ do: "setup", setup: this.#read() }));
+    }
+    part("repair").addEventListener("click", () => order({ do: "repair" }));
+    part("restart").addEventListener("click", () => order({ do: "restart" }));
+    part("compare").addEventListener("click", () => order({ do: "compare", story: this.#desk?.story ?? "" }));
+  }
+
+  /** @param {Desk} desk */
+  show(desk) {
+    const before = this.#desk?.setup;
+    this.#desk = desk;
+    // A caption changes often, and must not move a slider that is being dragged.
+    if (JSON.stringify(before) !== JSON.stringify(desk.setup)) this.#write(desk.setup);
+    say(part("caption"), desk.caption || INVITATION);
+    this.#showStories(desk);
+    this.#showResults(desk);
+  }
+
+  /** @returns {Setup} */
+  #read() {
+    const { algorithm, mode, shape, beat, size, loss } = this.#fields;
+    return {
+      algorithm: algorithm.value,
+      mode: algorithm.value === "mesh" ? mode.value : "partition",
+      shape: shape.value,
+      beat: Number(beat.value),
+      size: size.valueAsNumber,
+      loss: loss.valueAsNumber,
+    };
+  }
+
+  /** @param {Setup} setup */
+  #write(setup) {
+    const { algorithm, mode, shape, beat, size, loss } = this.#fields;
+    const beats = [...new Set([...BEATS.keys(), setup.beat])].sort((a, b) => b - a);
+    const options = beats.map((ms) => html("option", { value: ms }, BEATS.get(ms) ?? duration(ms * 1000)));
+    fill(beat, options);
+    algorithm.value = setup.algorithm;
+    mode.value = setup.mode;
+    mode.disabled = setup.algorithm !== "mesh";
+    shape.value = setup.shape;
+    beat.value = String(setup.beat);
+    size.valueAsNumber = setup.size;
+    loss.valueAsNumber = setup.loss;
+    say(part("hint"), hint(setup));
+    this.#label();
+  }
+
+  #label() {
+    say(part("size-now"), this.#fields.size.value);
+    say(part("loss-now"), `${this.#fields.loss.value}%`);
+  }
+
+  /** @param {Desk} desk */
+  #showStories({ stories, story, telling }) {
+    const host = part("stories");
+    for (const [i, { name, title }] of stories.entries()) {
+      const toggle = () => {
+        this.#order(this.#desk?.telling && this.#desk.story === name ? { do: "stop" } : { do: "story", story: name });
+      };
+      const element = host.children[i] ?? host.appendChild(button(title, toggle, { "data-story": name }));
+      set(element, { "aria-pressed": String(telling && story === name) });
+    }
+  }
+
+  /** @param {Desk} desk */
+  #showResults({ stories, story, results = [], setup }) {
+    part("comparison").hidden = !story;
+    const title = stories.find(({ name }) => name === story)?.title;
+    say(part("comparison-title"), `${title}, ${count(setup.size, "node")}`);
+    const slowest = Math.max(...results.map(({ outcome, took }) => (outcome === "elected" ? took : 0)));
+    const rows = [...this.#fields.algorithm.options].map(({ value, text }) => {
+      const result = results.find(({ algorithm }) => algorithm === value);
+      return html("tr", { "data-algorithm": value }, html("th", { scope: "row" }, text), ...cells(result, slowest));
+    });
+    const head = html("tr", {}, html("td"), html("th", {}, "Time to agree"), html("th", {}, "Packets"));
+    fill(part("results"), [html("thead", {}, head), html("tbody", {}, ...rows)]);
+  }
+}
+
+/**
+ * @param {Result | undefined} result
+ * @param {number} slowest
+ */
+function cells(result, slowest) {
+  if (!result) return [html("td", { colspan: 2, class: "quiet" }, "not run yet")];
+  const { outcome, took, packets } = result;
+  if (outcome === "kept") return [html("td", { colspan: 2 }, "kept its leader")];
+  if (outcome === "failed") return [html("td", { colspan: 2, class: "failed" }, `no agreement in ${duration(took)}`)];
+  const bar = html("span", { class: "bar" });
+  bar.style.width = `${(100 * took) / slowest}%`;
+  return [html("td", {}, duration(took), bar), html("td", {}, packets.toLocaleString("en"))];
+}
+
+/** @param {Setup} setup */
+function hint({ algorithm, mode, shape }) {
+  if (algorithm !== "mesh" && (shape === "relayed" || shape === "chain")) {
+    return "Bully and Ring need a link between every pair, so expect them to disagree on this network.";
+  }
+  if (algorithm === "bully") return "A node challenges every higher id, and wins if none answers.";
+  if (algorithm === "ring") return "A list goes round the live nodes, and the highest id on it wins.";
+  if (mode === "majority") return "At most one leader: it needs a lease from most of the nodes.";
+  return "Every island gets a leader: the highest tier, then priority, then id.";
+}

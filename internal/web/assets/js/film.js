@@ -1,0 +1,137 @@
+// The types mirror the Go package film. Times are in microseconds, and nodes are numbered.
+
+/** @typedef {{id: string, tier: number, witness?: boolean}} Member */
+/** @typedef {{algorithm: string, majority: boolean, beat: number, members: Member[], kinds: string[]}} Cast */
+/**
+ * @typedef {object} State
+ * @property {number} node
+ * @property {"up" | "paused" | "down"} life
+ * @property {"follower" | "candidate" | "leader"} role
+ * @property {number} leader
+ * @property {number} parent
+ * @property {number} priority
+ * @property {number} [term]
+ * @property {string} [token]
+ * @property {string} [meta]
+ * @property {string} [reason]
+ */
+/** @typedef {{from: number, to: string}} Reach */
+/** @typedef {{members: number[], leader: number, since: number}} Island */
+/**
+ * @typedef {object} Election
+ * @property {number} start
+ * @property {number} leader
+ * @property {number[]} [yielded]
+ * @property {string} reason
+ * @property {number} size
+ * @property {number[]} packets
+ */
+/** @typedef {{at: number, state?: State, reach?: Reach, islands?: Island[], election?: Election, note?: string}} Entry */
+/** @typedef {[at: number, flight: number, from: number, to: number, kind: number, lost: 0 | 1]} Packet */
+/** @typedef {[a: number, b: number]} Link */
+/** @typedef {{node: number, start: number, end: number, reason: string}} Reign */
+
+export const NOBODY = -1;
+const COLOURS = 8; // as in base.css
+
+/** What a group looks like after some entries of its recording, and how it came to. */
+export class Scene {
+  /** @type {Island[]} */ islands = [];
+  /** @type {Reign[]} */ reigns = [];
+  /** @type {Entry[]} the notes and elections */ history = [];
+  /** @type {Map<number, Reign>} */ #reigning = new Map();
+  /** @type {Map<number, number>} */ #colours = new Map();
+  /** @type {string[]} bits, by sender */ #reach;
+  applied = 0;
+
+  /** @param {Cast} cast */
+  constructor(cast) {
+    this.cast = cast;
+    this.#reach = cast.members.map(() => "");
+    /** @type {State[]} */
+    this.states = cast.members.map((_, node) => {
+      return { node, life: "down", role: "follower", leader: NOBODY, parent: NOBODY, priority: 0 };
+    });
+  }
+
+  /** @param {Entry} entry */
+  apply(entry) {
+    this.applied++;
+    if (entry.state) this.#change(entry.at, entry.state);
+    else if (entry.reach) this.#reach[entry.reach.from] = atob(entry.reach.to);
+    else if (entry.islands) this.islands = entry.islands;
+    else this.history.push(entry);
+  }
+
+  /**
+   * @param {number} at
+   * @param {State} state
+   */
+  #change(at, state) {
+    const { node } = state;
+    this.states[node] = state;
+    const reign = this.#reigning.get(node);
+    const leads = state.life === "up" && state.role === "leader";
+    if (leads && !reign) {
+      const begun = { node, start: at, end: Infinity, reason: state.reason ?? "" };
+      this.reigns.push(begun);
+      this.#reigning.set(node, begun);
+      if (!this.#colours.has(node)) this.#colours.set(node, this.#freeColour());
+    } else if (reign && !leads) {
+      reign.end = at;
+      this.#reigning.delete(node);
+    }
+  }
+
+  /** The next colour in turn, passing over those that leaders wear now if any other is left. */
+  #freeColour() {
+    const worn = new Set([...this.#reigning.keys()].map((node) => this.#colours.get(node)));
+    const inTurn = Array.from({ length: COLOURS }, (_, i) => (this.#colours.size + i) % COLOURS);
+    return inTurn.find((colour) => !worn.has(colour)) ?? inTurn[0];
+  }
+
+  /** @param {number} node */
+  name(node) {
+    return this.cast.members[node].id;
+  }
+
+  /**
+   * A leader keeps the colour of its first reign, and its followers wear it.
+   * @param {number} leader
+   */
+  colour(leader) {
+    return this.#colours.get(leader) ?? NOBODY;
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} to
+   */
+  reaches(from, to) {
+    return hasBit(this.#reach[from], to);
+  }
+}
+
+/**
+ * @param {string} bytes
+ * @param {number} bit
+ */
+const hasBit = (bytes, bit) => (bytes.charCodeAt(bit >> 3) & (1 << (bit & 7))) !== 0;
+
+/**
+ * The links that work at any time in a recording, in either direction.
+ * @param {number} size
+ * @param {Entry[]} entries
+ * @returns {Link[]}
+ */
+export function everLinked(size, entries) {
+  const linked = new Set();
+  for (const { reach } of entries) {
+    if (!reach) continue;
+    const bytes = atob(reach.to);
+    for (let to = 0; to < size; to++) {
+      if (hasBit(bytes, to)) linked.add(Math.min(reach.from, to) * size + Math.max(reach.from, to));
+    }
+  }
+  return [...linked].map((pair) => [Math.floor(pair / size), pair % size]);
+}

@@ -1,0 +1,191 @@
+import { fill, say, set, svg } from "#dom";
+import { newGlyph, reshape } from "#glyph";
+import { drawLinks, linkAt, segment } from "#links";
+import { shorten } from "#words";
+
+/** @import { Link } from "#film" */
+/** @import { Shape } from "#glyph" */
+/** @import { Layout, Point } from "#layout" */
+
+/** @typedef {{shape: Shape, colour: number, caption: string, summary: string}} Look */
+/**
+ * @typedef {object} Picture
+ * @property {Look[]} looks
+ * @property {number[]} parents
+ * @property {(from: number, to: number) => boolean} reaches
+ * @property {{members: number[], colour: number}[]} islands
+ */
+/** @typedef {number | Link} Subject a node or a link */
+
+const LABELLED_RADIUS = 10; // below this, only leaders have room for words
+const STEPS = new Map([
+  ["ArrowRight", 1],
+  ["ArrowDown", 1],
+  ["ArrowLeft", -1],
+  ["ArrowUp", -1],
+]);
+
+/** Nodes and links as SVG, laid out in the pixels of their host so that text keeps its size. */
+export class Graph {
+  /** @type {Point[]} */ points = [];
+  radius = 0;
+  /** @type {Picture | undefined} */ #picture;
+  /** @type {Subject | undefined} */ #selected;
+  #bands = svg("g", { class: "bands" });
+  #lines = svg("g", { class: "lines" });
+  #hovered = svg("path", { class: "highlight" });
+  #chosen = svg("path", { class: "highlight" });
+  #names;
+  #links;
+  #nodes;
+  #resizes;
+
+  /**
+   * @param {HTMLElement} host
+   * @param {string[]} names
+   * @param {Link[]} links
+   * @param {Layout} layout
+   * @param {(subject: Subject | undefined) => void} [onPick] makes the graph interactive
+   */
+  constructor(host, names, links, layout, onPick) {
+    this.#names = names;
+    this.#links = links;
+    this.#nodes = names.map((name, node) => {
+      const parts = {
+        title: svg("title"),
+        halo: svg("circle", { class: "halo" }),
+        glyph: newGlyph(),
+        label: svg("text", { class: "label" }),
+        caption: svg("text", { class: "caption" }),
+      };
+      const access = onPick ? { role: "button", tabindex: node === 0 ? 0 : -1 } : { role: "img", tabindex: false };
+      return { ...parts, root: svg("g", { "data-node": name, ...access }, ...Object.values(parts)) };
+    });
+    // Two drawings, so that packets can pass over the links and under the nodes.
+    const below = svg("svg", { class: "below", "aria-hidden": true });
+    below.append(this.#bands, this.#lines, this.#hovered, this.#chosen);
+    const above = svg("svg", { class: "above", role: "group", "aria-label": "Nodes" });
+    above.append(...this.#nodes.map((node) => node.root));
+    host.replaceChildren(below, above);
+    if (onPick) this.#listen(above, onPick);
+    this.#resizes = new ResizeObserver(() => this.#arrange(layout, host.clientWidth, host.clientHeight));
+    this.#resizes.observe(host);
+    this.#arrange(layout, host.clientWidth, host.clientHeight);
+  }
+
+  close() {
+    this.#resizes.disconnect();
+  }
+
+  /** @param {Picture} picture */
+  show(picture) {
+    this.#picture = picture;
+    this.#draw();
+  }
+
+  /** @param {Subject | undefined} subject */
+  select(subject) {
+    this.#selected = subject;
+    this.#draw();
+  }
+
+  /** @param {number} node */
+  focus(node) {
+    for (const [i, { root }] of this.#nodes.entries()) set(root, { tabindex: i === node ? 0 : -1 });
+    this.#nodes[node].root.focus();
+  }
+
+  /**
+   * @param {SVGSVGElement} surface
+   * @param {(subject: Subject | undefined) => void} onPick
+   */
+  #listen(surface, onPick) {
+    const nodeOf = (/** @type {Event} */ event) =>
+      this.#nodes.findIndex(({ root }) => event.target instanceof Node && root.contains(event.target));
+    const subjectOf = (/** @type {MouseEvent} */ event) => {
+      const { left, top } = surface.getBoundingClientRect();
+      const node = nodeOf(event);
+      return node >= 0 ? node : linkAt(this.#links, this.points, { x: event.clientX - left, y: event.clientY - top });
+    };
+    surface.addEventListener("click", (event) => onPick(subjectOf(event)));
+    surface.addEventListener("pointerleave", () => set(this.#hovered, { d: "" }));
+    surface.addEventListener("pointermove", (event) => {
+      const subject = subjectOf(event);
+      set(this.#hovered, { d: this.#outline(subject) });
+      surface.classList.toggle("pointing", subject !== undefined);
+    });
+    surface.addEventListener("keydown", (event) => {
+      const node = nodeOf(event);
+      const step = STEPS.get(event.key);
+      if (step) this.focus((node + step + this.#nodes.length) % this.#nodes.length);
+      else if (event.key === "Enter" || event.key === " ") onPick(node);
+      else return;
+      event.preventDefault();
+    });
+  }
+
+  /** @param {Subject | undefined} subject */
+  #outline(subject) {
+    return Array.isArray(subject) ? segment(this.points[subject[0]], this.points[subject[1]]) : "";
+  }
+
+  /**
+   * @param {Layout} layout
+   * @param {number} width
+   * @param {number} height
+   */
+  #arrange(layout, width, height) {
+    const { points, bands } = layout(Math.max(width, 200), Math.max(height, 200));
+    this.points = points;
+    this.radius = Math.min(Math.max(0.36 * spacing(points), 3), 21);
+    const shapes = bands.flatMap(({ label, top, bottom }, i) => [
+      svg("rect", { class: i % 2 ? "even" : "odd", y: top, width, height: bottom - top }),
+      svg("text", { x: 12, y: top + 20 }, label),
+    ]);
+    fill(this.#bands, shapes);
+    this.#draw();
+  }
+
+  #draw() {
+    const picture = this.#picture;
+    if (!picture) return;
+    drawLinks(this.#lines, picture, this.#links, this.points, this.radius);
+    set(this.#chosen, { d: this.#outline(this.#selected) });
+    for (const [node, look] of picture.looks.entries()) this.#drawNode(node, look);
+  }
+
+  /**
+   * @param {number} node
+   * @param {Look} look
+   */
+  #drawNode(node, { shape, colour, caption, summary }) {
+    const { root, title, halo, glyph, label, caption: captionText } = this.#nodes[node];
+    const { x, y } = this.points[node];
+    const name = this.#names[node];
+    const radius = shape === "leader" ? Math.max(this.radius * 1.12, 13) : this.radius;
+    const worded = radius >= LABELLED_RADIUS;
+    const inside = [...name].length <= Math.max(radius / 5, shape === "leader" ? 3 : 2);
+    const flags = `${this.#selected === node ? " selected" : ""}${this.radius < LABELLED_RADIUS ? " small" : ""}`;
+    set(root, { class: `node c${colour}${flags}`, "data-shape": shape, transform: `translate(${x} ${y})` });
+    say(title, `${name}: ${summary}`);
+    set(halo, { r: radius + 6 });
+    set(reshape(glyph, shape), { transform: `scale(${radius})` });
+
+    const size = Math.min(Math.max(radius * 0.72, 10), 15);
+    say(label, worded ? shorten(name, Math.round(Math.max(this.radius * 0.75, 8))) : "");
+    set(label, inside ? { class: "label inside", y: 0, "font-size": size } : { class: "label", y: radius + 12 });
+    say(captionText, this.radius >= 14 ? caption : "");
+    set(captionText, { y: radius + (inside ? 13 : 26) });
+  }
+}
+
+/**
+ * The distance to the nearest neighbour that nine nodes in ten can count on.
+ * @param {Point[]} points
+ */
+function spacing(points) {
+  const nearest = points.map((a) =>
+    points.reduce((least, b) => (a === b ? least : Math.min(least, Math.hypot(a.x - b.x, a.y - b.y))), 1000),
+  );
+  return nearest.sort((a, b) => a - b)[Math.floor(points.length / 10)];
+}

@@ -1,0 +1,107 @@
+import { button, describe, fill, html, say } from "#dom";
+import { NOBODY } from "#film";
+
+/** @import { Scene } from "#film" */
+/** @import { Graph, Picture, Subject } from "#graph" */
+
+/**
+ * What a page adds to the card of a subject: elements made once, and a way to keep them current.
+ * @typedef {(scene: Scene, subject: Subject) => {elements: HTMLElement[], update: (scene: Scene) => void}} Controls
+ */
+
+/** The card that opens beside a node or a link. */
+export class Inspector {
+  /** @type {Subject | undefined} */ subject;
+  /** @type {ReturnType<Controls> | undefined} */ #controls;
+  #title = html("h2", { id: "inspector-title" });
+  #facts = html("dl", { class: "facts" });
+  #card;
+  #close;
+  #makeControls;
+
+  /**
+   * @param {HTMLElement} card
+   * @param {() => void} onClose
+   * @param {Controls} [controls]
+   */
+  constructor(card, onClose, controls) {
+    this.#card = card;
+    this.#makeControls = controls;
+    this.#close = button("×", onClose, { class: "close", "aria-label": "Close" });
+    addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && this.subject !== undefined) onClose();
+    });
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Subject | undefined} subject
+   */
+  open(scene, subject) {
+    this.subject = subject;
+    this.#card.hidden = subject === undefined;
+    this.#controls = subject === undefined ? undefined : this.#makeControls?.(scene, subject);
+    this.#card.replaceChildren(this.#title, this.#facts, ...(this.#controls?.elements ?? []), this.#close);
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Picture} picture
+   */
+  update(scene, picture) {
+    const { subject } = this;
+    if (subject === undefined) return;
+    if (typeof subject === "number") {
+      say(this.#title, `Node ${scene.name(subject)}`);
+      fill(this.#facts, describe([["State", picture.looks[subject].summary], ...nodeFacts(scene, subject)]));
+    } else {
+      const [a, b] = subject;
+      /** @type {(from: number, to: number) => [string, string]} */
+      const way = (from, to) => [`${scene.name(from)} → ${scene.name(to)}`, scene.reaches(from, to) ? "works" : "cut"];
+      say(this.#title, `Link between ${scene.name(a)} and ${scene.name(b)}`);
+      fill(this.#facts, describe([way(a, b), way(b, a)]));
+    }
+    this.#controls?.update(scene);
+  }
+
+  /**
+   * Puts the card beside its subject, or on a narrow page above or below it, and moves the focus there.
+   * @param {Graph} graph
+   * @param {DOMRect} drawing
+   */
+  place(graph, drawing) {
+    if (this.subject === undefined) return;
+    const card = this.#card;
+    const frame = (card.offsetParent ?? document.body).getBoundingClientRect();
+    const ends = [this.subject].flat().map((node) => graph.points[node]);
+    const x = drawing.left - frame.left + ends.reduce((sum, p) => sum + p.x, 0) / ends.length;
+    const y = drawing.top - frame.top + ends.reduce((sum, p) => sum + p.y, 0) / ends.length;
+    const { offsetWidth: width, offsetHeight: height } = card;
+    const gap = graph.radius + 18;
+    const beside = [x + gap, x - gap - width].find((left) => left >= 0 && left + width <= frame.width);
+    const within = (/** @type {number} */ at, /** @type {number} */ room) => Math.max(Math.min(at, room - 8), 8);
+    card.style.left = `${beside ?? within(x - width / 2, frame.width - width)}px`;
+    const stacked = y - gap > height ? y - gap - height : y + gap;
+    card.style.top = `${beside === undefined ? stacked : within(y - 40, frame.height - height)}px`;
+    card.focus();
+  }
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} node
+ * @returns {[string, string | undefined][]}
+ */
+function nodeFacts(scene, node) {
+  const { leader, parent, priority, term, token, meta, reason } = scene.states[node];
+  const { tier, witness } = scene.cast.members[node];
+  const rank = witness ? "a witness: never leads" : `tier ${tier}, priority ${priority}`;
+  return [
+    ["Why", reason],
+    ["Relay", parent === NOBODY || parent === leader ? "" : scene.name(parent)],
+    ["Rank", scene.cast.algorithm === "mesh" ? rank : "by id alone"],
+    ["Term", term?.toString()],
+    ["Token", token],
+    ["Meta", meta],
+  ];
+}

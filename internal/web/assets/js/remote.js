@@ -1,0 +1,99 @@
+// The demo's link to its server. The types mirror the Go package stage.
+
+import { Scene } from "#film";
+import { sentBy } from "#traffic";
+import { SECOND } from "#words";
+
+/** @import { Cast, Entry, Link, Packet } from "#film" */
+
+/** @typedef {{algorithm: string, mode: string, shape: string, size: number, beat: number, loss: number}} Setup */
+/** @typedef {{algorithm: string, outcome: "elected" | "kept" | "failed", took: number, packets: number}} Result */
+/**
+ * @typedef {object} Desk
+ * @property {Setup} setup with the beat in milliseconds and the loss in percent
+ * @property {{name: string, title: string}[]} stories
+ * @property {string} story the last one begun
+ * @property {boolean} telling
+ * @property {string} caption
+ * @property {Result[]} [results] of that story
+ */
+/**
+ * @typedef {object} Frame
+ * @property {number} now
+ * @property {{take: number, cast: Cast, links: Link[]}} [opening] the entries then start from nothing
+ * @property {Desk} [desk]
+ * @property {Entry[]} [entries]
+ * @property {Packet[]} [packets]
+ */
+/**
+ * @typedef {{do: "kill" | "pause" | "revive", node: number}
+ *   | {do: "priority", node: number, priority: number}
+ *   | {do: "link", node: number, peer: number, forth: boolean, back: boolean}
+ *   | {do: "setup", setup: Setup}
+ *   | {do: "story" | "compare", story: string}
+ *   | {do: "stop" | "repair" | "restart"}} Command
+ */
+
+const LAG = 0.12 * SECOND; // more than the time between frames, so that packets are seen from their start
+const SILENCE_MS = 4000;
+
+/**
+ * @param {Command} command
+ * @returns {Promise<string>} why the server did not do it, or nothing
+ */
+export async function send(command) {
+  try {
+    const headers = { "Content-Type": "application/json" };
+    const response = await fetch("command", { method: "POST", headers, body: JSON.stringify(command) });
+    return await response.text();
+  } catch {
+    return "The demo does not answer.";
+  }
+}
+
+/** The server's recording, played a moment behind the present. */
+export class Remote {
+  /** @type {Scene | undefined} */ scene;
+  /** @type {Packet[]} */ packets = [];
+  /** @type {Entry[]} */ #waiting = [];
+  #offset = 0; // the server's clock less the page's
+  #heard = performance.now();
+  #take = -1;
+
+  /**
+   * @param {(scene: Scene, links: Link[]) => void} onCast
+   * @param {(desk: Desk) => void} onDesk
+   */
+  constructor(onCast, onDesk) {
+    new EventSource("frames").addEventListener("message", ({ data }) => {
+      /** @type {Frame} */
+      const { now, opening, desk, entries = [], packets = [] } = JSON.parse(data);
+      this.#heard = performance.now();
+      const offset = now - this.#heard * 1000;
+      // The frame that was delayed least tells the time best.
+      this.#offset = opening || this.#offset - offset > SECOND ? offset : Math.max(this.#offset, offset);
+      if (opening) {
+        this.scene = new Scene(opening.cast);
+        [this.#waiting, this.packets] = [[], []];
+        if (opening.take !== this.#take) onCast(this.scene, opening.links);
+        this.#take = opening.take;
+      }
+      this.#waiting = this.#waiting.concat(entries);
+      this.packets = this.packets.slice(sentBy(this.packets, now - 2 * SECOND)).concat(packets);
+      this.advance(); // a hidden tab draws no frames, and must not pile entries up
+      if (desk) onDesk(desk);
+    });
+  }
+
+  get lost() {
+    return performance.now() - this.#heard > SILENCE_MS;
+  }
+
+  /** Applies the entries that are due, and returns the time. */
+  advance() {
+    const now = Math.min(performance.now(), this.#heard + SILENCE_MS) * 1000 + this.#offset - LAG;
+    const due = this.#waiting.findLastIndex(({ at }) => at <= now) + 1;
+    for (const entry of this.#waiting.splice(0, due)) this.scene?.apply(entry);
+    return now;
+  }
+}

@@ -1,0 +1,164 @@
+// The page of `doyen-lab sim --html`.
+
+import { chronicleItem } from "#chronicle";
+import { button, find, html, part, say, set } from "#dom";
+import { everLinked } from "#film";
+import { unfolded } from "#force";
+import { tiered } from "#layout";
+import { Player } from "#player";
+import { Theatre } from "#theatre";
+import { offerThemes } from "#theme";
+import { drawTimeline, intoLanes } from "#timeline";
+import { clock, count, duration, SECOND } from "#words";
+
+/** @import { Cast, Entry, Packet } from "#film" */
+
+/**
+ * @typedef {object} Recording
+ * @property {string} title
+ * @property {string} about
+ * @property {string} seed
+ * @property {string[]} [failures]
+ * @property {Cast} cast
+ * @property {number} end
+ * @property {boolean} cutShort
+ * @property {boolean} thinned
+ * @property {Entry[]} entries
+ * @property {Packet[]} packets
+ */
+
+const SPEEDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100];
+const SHORTEST_FLIGHT = 0.4 * SECOND; // as watched
+const MOST_LISTED = 2000;
+
+/** @type {Recording} */
+const recording = JSON.parse(part("recording").textContent);
+const { cast, end, entries, packets } = recording;
+const player = new Player(cast, entries, end);
+const theatre = new Theatre();
+const slider = find("slider", HTMLInputElement);
+const speed = find("speed", HTMLSelectElement);
+const longestFlight = packets.reduce((longest, [, flight]) => Math.max(longest, flight), 0);
+const chapters = player.whole.history.slice(0, MOST_LISTED).map(chapter);
+
+/** @type {number | undefined} when the last frame was drawn, while playing */
+let played;
+let shown = -1;
+let requested = false;
+
+function introduce() {
+  const mode = cast.majority ? "majority" : "partition";
+  const facts = [cast.algorithm, `${mode} mode`, count(cast.members.length, "node"), `${duration(cast.beat)} beat`];
+  document.title = `${recording.title} · Doyen replay`;
+  say(part("strapline"), `Simulated run · ${facts.join(" · ")} · seed ${recording.seed}`);
+  say(part("title"), recording.title);
+  say(part("about"), recording.about);
+  const limits = [
+    recording.thinned && "This run is long, so only a share of its packets is drawn. The counts include them all.",
+    recording.cutShort && `This run has too many changes for one page, so the replay ends at ${clock(end)}.`,
+    player.whole.history.length > MOST_LISTED && `The list has the first ${count(MOST_LISTED, "event")}.`,
+  ];
+  part("remarks").append(
+    ...(recording.failures ?? []).map((failure) => html("p", { class: "alert" }, failure)),
+    ...limits.flatMap((limit) => (limit ? [html("p", { class: "quiet" }, limit)] : [])),
+  );
+  part("chronicle").append(...chapters.map(({ item }) => item));
+}
+
+/** @param {Entry} entry */
+function chapter(entry) {
+  const item = chronicleItem(player.whole, entry);
+  item.append(button("", () => pauseAt(entry.at), { "aria-label": `Go to ${clock(entry.at)}` }));
+  return { at: entry.at, item };
+}
+
+function openTheatre() {
+  const size = cast.members.length;
+  const links = everLinked(size, entries);
+  const hasTiers = cast.members.some(({ tier }) => tier !== cast.members[0].tier);
+  const dense = links.length > (size * (size - 1)) / 2.6;
+  theatre.open(player.scene, links, dense || (hasTiers && size <= 40) ? tiered(cast.members) : unfolded(size, links));
+}
+
+/** @param {boolean} playing */
+function play(playing) {
+  if (playing && player.now >= end) player.seek(0);
+  played = playing ? performance.now() : undefined;
+  say(part("play"), playing ? "Pause" : "Play");
+  set(part("headline"), { "aria-live": playing ? "off" : "polite" });
+  redraw();
+}
+
+/** @param {number} time */
+function pauseAt(time) {
+  player.seek(time);
+  play(false);
+}
+
+function redraw() {
+  if (!requested) requestAnimationFrame(frame);
+  requested = true;
+}
+
+function frame() {
+  requested = false;
+  if (played !== undefined) {
+    const wall = performance.now();
+    player.seek(player.now + Math.min(wall - played, 200) * 1000 * Number(speed.value));
+    played = wall;
+    if (player.now >= end) play(false);
+    redraw();
+  }
+  const { now, scene } = player;
+  if (scene.applied !== shown) {
+    shown = scene.applied;
+    theatre.show(scene);
+    for (const { at, item } of chapters) item.classList.toggle("ahead", at > now);
+  }
+  theatre.fly(packets, now, Math.min(SHORTEST_FLIGHT * Number(speed.value), cast.beat / 2), longestFlight);
+  slider.value = String(now);
+  set(slider, { "aria-valuetext": clock(now, 3) });
+  say(part("clock"), `${clock(now, 3)} / ${clock(end)}`);
+  say(part("caption"), player.caption());
+}
+
+function offerControls() {
+  // The speed nearest to two beats a second is slow enough to follow.
+  const error = (/** @type {number} */ rate) => Math.abs(Math.log((rate * SECOND) / (2 * cast.beat)));
+  speed.append(...SPEEDS.map((rate) => html("option", { value: rate }, `${rate}×`)));
+  speed.value = String(SPEEDS.toSorted((a, b) => error(a) - error(b))[0]);
+  speed.addEventListener("change", redraw);
+
+  set(slider, { max: end, step: "any" });
+  slider.addEventListener("input", () => pauseAt(slider.valueAsNumber));
+  part("play").addEventListener("click", () => play(played === undefined));
+  part("back").addEventListener("click", () => pauseAt(player.previous()));
+  part("step").addEventListener("click", () => pauseAt(player.next()));
+  addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+    if (!/^[jkl]$/.test(key) || ctrlKey || metaKey || altKey) return;
+    document.querySelector(`[aria-keyshortcuts="${key}"]`)?.dispatchEvent(new Event("click"));
+  });
+
+  const zoom = find("zoom", HTMLSelectElement);
+  const viewport = part("viewport");
+  zoom.addEventListener("change", () => {
+    viewport.style.setProperty("--zoom", zoom.value);
+    const { scrollWidth, clientWidth, scrollHeight, clientHeight } = viewport;
+    viewport.scrollTo((scrollWidth - clientWidth) / 2, (scrollHeight - clientHeight) / 2);
+  });
+
+  const lanes = intoLanes(player.whole.reigns).length;
+  document.body.style.setProperty("--timeline", `${36 + Math.max(15 * lanes, 46)}px`);
+  part("kinds").addEventListener("click", redraw);
+  addEventListener("themechange", redraw);
+  new ResizeObserver(() => {
+    drawTimeline(part("timeline"), player.whole, { from: 0, to: end, now: end });
+    redraw();
+  }).observe(part("graph"));
+}
+
+offerThemes();
+introduce();
+openTheatre();
+offerControls();
+play(false);

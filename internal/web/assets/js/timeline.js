@@ -1,0 +1,93 @@
+// Who led when, as bars on a time axis, with the elections between them and the faults above.
+
+import { fill, svg } from "#dom";
+import { clock, duration, SECOND, shorten } from "#words";
+
+/** @import { Reign, Scene } from "#film" */
+
+const TOP = 18;
+const BOTTOM = 18;
+const MOST_LANES = 7;
+const TICKS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400];
+
+/**
+ * @param {HTMLElement} host
+ * @param {Scene} scene
+ * @param {{from: number, to: number, now: number}} window the times at the edges, and where bars stop
+ */
+export function drawTimeline(host, scene, { from, to, now }) {
+  const width = host.clientWidth;
+  const height = host.clientHeight - TOP - BOTTOM;
+  const x = (/** @type {number} */ time) => Math.round((Math.max(time - from, 0) / (to - from || 1)) * width * 2) / 2;
+  const events = scene.history.filter(({ at }) => at >= from);
+  const lanes = intoLanes(scene.reigns.filter(({ end }) => end >= from));
+  const pitch = height / Math.max(lanes.length, 2);
+
+  const bars = lanes.flatMap((lane, row) =>
+    lane.map(({ node, start, end, reason }) => {
+      const length = Math.max(x(Math.min(end, now)) - x(start), 1.5);
+      const y = TOP + row * pitch;
+      const name = pitch > 12 && length > 18 ? shorten(scene.name(node), Math.max((length - 12) / 7.5, 2) | 0) : "";
+      return svg(
+        "g",
+        { class: `reign c${scene.colour(node)}` },
+        svg("title", {}, `${scene.name(node)} led from ${clock(start)}: ${reason}`),
+        svg("rect", { x: x(start), y: y + 1, width: length, height: pitch - 2, rx: 4 }),
+        svg(
+          "text",
+          { x: x(start) + 6, y: y + pitch / 2 },
+          length > 60 + 7.5 * name.length && name ? `${name} leads` : name,
+        ),
+      );
+    }),
+  );
+
+  let free = 0; // where the next label would not overlap the last
+  const elections = events.flatMap(({ at, election }) => {
+    if (!election) return [];
+    const [left, text] = [x(election.start), duration(at - election.start)];
+    const band = svg("rect", { class: "election", x: left, y: TOP, width: x(at) - left + 1, height });
+    if (left < free) return [band];
+    free = left + 12 + 7 * text.length;
+    return [band, svg("text", { class: "took", x: left + 8, y: 9 }, text)];
+  });
+
+  const faults = events.flatMap(({ at, note }) =>
+    note ? [svg("path", { class: "fault", d: `M${x(at) - 4.5} 5h9l-4.5 9z` }, svg("title", {}, note))] : [],
+  );
+  fill(host, [svg("svg", {}, ...axis(from, to, width, height, x), ...elections, ...bars, ...faults)]);
+}
+
+/**
+ * Stacks reigns that overlap, so a second lane means a second leader.
+ * @param {Reign[]} reigns in order of their start
+ */
+export function intoLanes(reigns) {
+  /** @type {Reign[][]} */
+  const lanes = [];
+  for (const reign of reigns) {
+    const lane = lanes.find((l) => l[l.length - 1].end <= reign.start) ?? lanes[MOST_LANES - 1];
+    if (lane) lane.push(reign);
+    else lanes.push([reign]);
+  }
+  return lanes;
+}
+
+/**
+ * @param {number} from
+ * @param {number} to
+ * @param {number} width
+ * @param {number} height
+ * @param {(time: number) => number} x
+ */
+function axis(from, to, width, height, x) {
+  const least = ((to - from) / SECOND) * (80 / Math.max(width, 80));
+  const step = SECOND * (TICKS.find((seconds) => seconds >= least) ?? least);
+  const marks = [];
+  for (let time = Math.ceil(from / step) * step; time <= to && x(time) < width - 30; time += step) {
+    const label = clock(time, step < SECOND / 10 ? 2 : step < SECOND ? 1 : 0);
+    marks.push(svg("path", { class: "tick", d: `M${x(time)} ${TOP}v${height + 12}` }));
+    marks.push(svg("text", { class: "time", x: x(time) + 4, y: TOP + height + 9 }, label));
+  }
+  return marks;
+}
