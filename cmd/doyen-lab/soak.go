@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,7 @@ const maxSeeds = 1_000_000_000
 
 type soakCommand struct {
 	soak.Soak
+	mode   string
 	shrink int
 	out    string
 	print  bool
@@ -44,6 +46,7 @@ leader. A failure is shrunk to a small scenario file, and the exit status is 1.`
 	flags := cmd.Flags()
 	flags.IntVar(&c.Seeds, "seeds", 1000, "how many seeds to try")
 	flags.Uint64Var(&c.Start, "start", 1, "the first seed")
+	flags.StringVar(&c.mode, "mode", "partition", "partition, or majority for 2 to 9 nodes with leases, failing disks and changing voters")
 	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each promise to shrink to a scenario file")
 	flags.StringVar(&c.out, "out", ".", "the folder for those files")
 	flags.BoolVar(&c.print, "print", false, "print the scenario of the first seed, and run nothing")
@@ -52,7 +55,12 @@ leader. A failure is shrunk to a small scenario file, and the exit status is 1.`
 
 func (c *soakCommand) run(cmd *cobra.Command) error {
 	stdout := cmd.OutOrStdout()
+	if strings.EqualFold(c.mode, "majority") {
+		c.Draw = soak.DrawMajority
+	}
 	switch {
+	case c.Draw == nil && !strings.EqualFold(c.mode, "partition"):
+		return fmt.Errorf("--mode: %q is unknown; use partition or majority", c.mode)
 	case c.Seeds < 1 || c.Seeds > maxSeeds:
 		return fmt.Errorf("--seeds: %d is out of range; use 1 to %d", c.Seeds, maxSeeds)
 	case c.Start > math.MaxInt64-2*maxSeeds: // a scenario file's integers are signed
@@ -120,7 +128,11 @@ func (c *soakCommand) reportFailures(ctx context.Context, w io.Writer, summary s
 }
 
 func (c *soakCommand) replay(seed uint64) string {
-	return fmt.Sprintf("doyen-lab soak --seeds 1 --start %d", seed)
+	command := fmt.Sprintf("doyen-lab soak --seeds 1 --start %d", seed)
+	if c.Draw != nil {
+		command += " --mode majority"
+	}
+	return command
 }
 
 // saveShrunk never replaces a file: an earlier one may have been edited.

@@ -60,6 +60,9 @@ func (c *Checker) islands() []island {
 }
 
 func (c *Checker) survey(is *island) {
+	if c.sim.Settings(is.members[0]).Majority && !c.owesLease(is.members) {
+		return
+	}
 	for _, i := range is.members {
 		if !c.rankOf(i).eligible || !c.enough(i, is.members) {
 			continue

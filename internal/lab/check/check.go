@@ -51,8 +51,9 @@ type Checker struct {
 	adaptive bool
 	nodes    []node
 	history
-	pace  pace
-	audit audit
+	pace   pace
+	audit  audit
+	leases leases
 
 	tally      Tally
 	violations []Violation
@@ -68,6 +69,7 @@ func Watch(s *sim.Sim) *Checker {
 	c.recordLinks()
 	c.pace.beat = s.Settings(0).Heartbeat
 	s.Observe(sim.Observer{Packet: c.onPacket, Event: c.onEvent, Change: c.onChange})
+	c.watchLeases()
 	c.scheduleAudits()
 	return c
 }
@@ -100,6 +102,9 @@ func (c *Checker) onEvent(i int, event engine.Event) {
 	named := c.sim.Index(event.Leader)
 	if named == i && !leads {
 		named = sim.Nobody
+	}
+	if leads && c.sim.Settings(i).Majority {
+		c.judgeLease(i, event.Token)
 	}
 	switch {
 	case leads && !n.leads:

@@ -14,7 +14,8 @@ type pace struct {
 	beat                    time.Duration
 	patience, leastPatience time.Duration
 	preemptDelay            time.Duration
-	drain, lease            time.Duration
+	drain                   time.Duration
+	lease, leastLease       time.Duration
 
 	delay time.Duration // one way, over one link
 	loss  float64       // on a firm link
@@ -24,6 +25,7 @@ type pace struct {
 func (p *pace) noteNode(c *engine.Config, drain time.Duration) {
 	p.beat, p.patience = max(p.beat, c.Heartbeat), max(p.patience, c.Patience)
 	p.leastPatience = min(cmp.Or(p.leastPatience, c.Patience), c.Patience)
+	p.leastLease = min(cmp.Or(p.leastLease, c.Lease), c.Lease)
 	p.preemptDelay, p.drain, p.lease = max(p.preemptDelay, c.PreemptDelay), max(p.drain, drain), max(p.lease, c.Lease)
 }
 
@@ -50,7 +52,9 @@ func (p *pace) span(beats, beatsPerHop int) time.Duration {
 
 // outage is the shortest break that a follower's patience may not cover. The silence can begin a beat
 // before the break, and a question and its answer must fit in after it.
-func (p *pace) outage() time.Duration { return p.leastPatience - p.beat - p.beat/5 - 2*p.delay }
+func (p *pace) outage() time.Duration {
+	return min(p.leastPatience, cmp.Or(p.leastLease*3/4, p.leastPatience)) - p.beat - p.beat/5 - 2*p.delay
+}
 
 // spread is how long a leader's word may take to reach everyone.
 func (p *pace) spread() time.Duration { return p.span(2, 1) }

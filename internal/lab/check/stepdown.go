@@ -104,7 +104,8 @@ func (c *Checker) unplannedCause(leader, successor int) (Cause, verdict) {
 	lately := now - c.pace.aftermath()
 	contact := c.touchSince(leader, lately-c.pace.census())
 	for rival := range c.nodes {
-		if rival == leader || !c.ledSince(rival, lately) || successor != sim.Nobody && rival != successor {
+		// No rival excuses the holder of a lease.
+		if rival == leader || c.sim.Settings(leader).Majority || !c.ledSince(rival, lately) || successor != sim.Nobody && rival != successor {
 			continue
 		}
 		cause, v := c.judgeMerge(leader, rival, contact)
@@ -122,6 +123,9 @@ func (c *Checker) unplannedCause(leader, successor int) (Cause, verdict) {
 
 func (c *Checker) tooFew(leader int) bool {
 	since := c.sim.Now() - c.pace.aftermath() - c.pace.census()
+	if c.sim.Settings(leader).Majority {
+		return c.mayLapse(leader, since)
+	}
 	return !c.enough(leader, c.heldSince(leader, since))
 }
 

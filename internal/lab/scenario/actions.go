@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/lab/sim"
 )
 
@@ -56,6 +57,8 @@ var actions = map[string]action{
 	"doubt":    {needs: someNodes, do: deed.doubt, does: "tell the others that the process of {nodes} is gone"},
 	"drift":    {needs: []string{"nodes", "drift"}, do: steer(func(d deed, i int) error { d.Sim.SetDrift(i, *d.Drift); return nil }), does: "make the clock of {nodes} drift by {drift} ppm"},
 	"disk":     {needs: []string{"nodes", "disk"}, do: setDisk(false), undo: setDisk(true), does: "change the disk of {nodes}", undoes: "restore the disk of {nodes}"},
+
+	"configure": {needs: someNodes, allows: []string{"voters", "lease"}, do: deed.configure, does: "edit the settings of {nodes} for the next start"},
 }
 
 func each(f func(*sim.Sim, int)) func(deed) {
@@ -90,6 +93,15 @@ func setDisk(original bool) func(deed) {
 		d.Sim.SetDisk(i, disk)
 		return nil
 	})
+}
+
+func (d deed) configure() {
+	for _, i := range d.nodes {
+		d.Sim.Reconfigure(i, func(c *engine.Config) {
+			setIf(d.Voters != nil, &c.Voters, []string(d.Voters))
+			setIf(d.Lease != "", &c.Lease, d.lease)
+		})
+	}
 }
 
 func (d deed) doubt() {

@@ -87,6 +87,8 @@ type Step struct {
 	Heir     string    `toml:"heir,omitempty"`
 	Priority *int      `toml:"priority,omitempty"`
 	Drift    *int      `toml:"drift,omitempty"`
+	Voters   Names     `toml:"voters,omitempty"`
+	Lease    Span      `toml:"lease,omitempty"`
 	Place    []float64 `toml:"place,omitempty"`
 
 	// These run on while later steps go ahead.

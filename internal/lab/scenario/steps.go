@@ -30,6 +30,7 @@ type step struct {
 	heir         int
 	link         linkEdit
 	disk         sim.Disk
+	lease        time.Duration
 	place        topology.Point
 	expectation  *expectation
 }
@@ -161,6 +162,8 @@ func (r *reader) readArguments(key string, st *step) {
 	if st.Disk != nil {
 		st.disk = r.disk(key+"disk", *st.Disk)
 	}
+	r.nodes(key+"voters", st.Voters)
+	st.lease = r.span(key+"lease", st.Lease)
 	if st.Place != nil {
 		st.place = r.place(key+"place", st.Place)
 	}

@@ -28,7 +28,7 @@ type drawing struct {
 // Draw makes the scenario that a seed stands for.
 func Draw(seed uint64) *scenario.Scenario {
 	d := newDrawing(seed)
-	d.drawNetwork()
+	d.drawNetwork(d.size())
 	d.drawRanks()
 	d.drawHosts()
 	d.drawTimeline()
@@ -65,8 +65,8 @@ func (d *drawing) share(least, most int) scenario.Share {
 	return scenario.Share(fmt.Sprintf("%d%%", d.between(least, most)))
 }
 
-// drawNetwork favours small groups: they are quick, and most faults need only a few nodes to show.
-func (d *drawing) drawNetwork() {
+// size favours small groups: they are quick, and most faults need only a few nodes to show.
+func (d *drawing) size() int {
 	n := d.between(minNodes, 7)
 	switch roll := d.IntN(100); {
 	case roll < 6:
@@ -74,6 +74,10 @@ func (d *drawing) drawNetwork() {
 	case roll < 30:
 		n = d.between(8, 16)
 	}
+	return n
+}
+
+func (d *drawing) drawNetwork(n int) {
 	for i := range n {
 		d.Nodes = append(d.Nodes, sim.Name(i, n))
 	}

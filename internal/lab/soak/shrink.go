@@ -91,6 +91,7 @@ func removeNode(s *scenario.Scenario, id string) {
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		step.Nodes, step.Peers, step.Groups = without(step.Nodes), without(step.Peers), slices.Clone(step.Groups)
+		step.Voters = without(step.Voters)
 		for g := range step.Groups {
 			step.Groups[g] = without(step.Groups[g])
 		}
@@ -106,7 +107,7 @@ func (k *shrinker) dropSettings() {
 	k.attempt(func(s *scenario.Scenario) { s.Link = nil })
 	k.attempt(func(s *scenario.Scenario) { s.Node = nil })
 	for field := range reflect.TypeFor[scenario.Settings]().Fields() {
-		if field.Name == "Heartbeat" || field.Name == "Mode" {
+		if field.Name == "Heartbeat" || field.Name == "Mode" || field.Name == "Voters" {
 			continue
 		}
 		unset := func(s *scenario.Settings) { reflect.ValueOf(s).Elem().FieldByIndex(field.Index).SetZero() }
