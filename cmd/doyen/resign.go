@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doyen/doyen/internal/daemon/api"
+	"github.com/doyen/doyen/internal/daemon/report"
+)
+
+// successorBeats is how long the command waits to learn who took over.
+const successorBeats = 10
+
+func newResignCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resign [NODE]",
+		Short: "Make the leader hand over",
+		Long: `Make a node that leads drain its work and hand over, to NODE or else to the best other node.
+
+On a Linux node's own host, root and the daemon's user may do this. Anybody else needs the node's
+--admin-token-file.`,
+		Example: "  sudo doyen resign\n  doyen resign b --http 10.0.0.3:7421 --admin-token-file admin.token",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	flags := addClientFlags(cmd, "admin-token-file")
+	heir := cmd.Flags().String("to", "", "the `NODE` that should take over")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			if *heir != "" {
+				return errors.New("name the heir once, as an argument or with --to")
+			}
+			*heir = args[0]
+		}
+		settings, err := flags.Load()
+		if err != nil {
+			return err
+		}
+		addr, err := settings.APIAddress()
+		if err != nil {
+			return err
+		}
+		token, err := settings.AdminToken()
+		if err != nil {
+			return err
+		}
+		outcome, err := resign(cmd.Context(), api.NewClient(addr, token), *heir)
+		if err == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), report.Printable(outcome))
+		}
+		return failure(err)
+	}
+	return cmd
+}
+
+func resign(ctx context.Context, client *api.Client, heir string) (outcome string, err error) {
+	// The request itself has no time limit, as a drain may be long. So first see that a node answers at all.
+	if _, _, err := client.Status(ctx); err != nil {
+		return "", err
+	}
+	status, err := client.Resign(ctx, heir)
+	if err != nil {
+		return "", err
+	}
+	node := status.Node
+	wait := time.Duration(successorBeats * status.Heartbeat * float64(time.Second))
+	for limit := time.Now().Add(wait); err == nil && status.Leader == "" && time.Now().Before(limit); {
+		time.Sleep(20 * time.Millisecond)
+		status, _, err = client.Status(ctx)
+	}
+	if status.Leader == "" {
+		return node + " has resigned; it knows of no new leader yet", nil
+	}
+	return fmt.Sprintf("%s has resigned; %s leads", node, status.Leader), nil
+}

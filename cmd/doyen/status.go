@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/doyen/doyen/internal/daemon/api"
+	"github.com/doyen/doyen/internal/daemon/config"
+)
+
+const watchInterval = 250 * time.Millisecond
+
+func newStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show who leads, and why",
+		Example: "  doyen status --watch\n  doyen status --http 10.0.0.2:7421 --json",
+		Args:    cobra.NoArgs,
+	}
+	flags := addClientFlags(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print the status as one line of JSON")
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep it up to date; in a pipe or with --json, print it again at each change")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		settings, err := flags.Load()
+		if err != nil {
+			return err
+		}
+		addr, err := settings.APIAddress()
+		if err != nil {
+			return err
+		}
+		view := statusView{api.NewClient(addr, ""), *asJSON}
+		if *watch {
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+			defer stop()
+			return failure(view.watch(ctx, os.Stdout, os.Stderr))
+		}
+		text, _, err := view.fetch(cmd.Context())
+		fmt.Fprint(cmd.OutOrStdout(), text)
+		return failure(err)
+	}
+	return cmd
+}
+
+// addClientFlags gives cmd the settings by which it finds a node.
+func addClientFlags(cmd *cobra.Command, more ...string) *config.Flags {
+	flags := config.AddFlags(cmd, append(more, "config", "http")...)
+	cmd.Flags().Lookup("config").Usage = "the node's file, to take its address from"
+	cmd.Flags().Lookup("http").Usage = "address of the node's API"
+	return flags
+}
+
+type statusView struct {
+	client *api.Client
+	asJSON bool
+}
+
+// fetch also returns the gist, which stays the same while only ages and counts move.
+func (v statusView) fetch(ctx context.Context) (text, gist string, err error) {
+	s, raw, err := v.client.Status(ctx)
+	if err != nil {
+		return "", err.Error(), err
+	}
+	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Since.Round(time.Second), s.Draining, s.Eligible, s.Problem, s.Island)
+	if v.asJSON {
+		return string(raw), gist, nil
+	}
+	return s.Table(), gist, nil
+}
+
+// watch fails if the node does not answer at first. After that it sits out restarts.
+func (v statusView) watch(ctx context.Context, out *os.File, complaints io.Writer) error {
+	redraw := !v.asJSON && term.IsTerminal(int(out.Fd()))
+	for shown := ""; ; {
+		text, gist, err := v.fetch(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil && shown == "" {
+			return err
+		}
+		switch {
+		case err != nil && gist != shown:
+			fmt.Fprintln(complaints, "doyen:", err)
+		case err != nil:
+		case redraw:
+			fmt.Fprint(out, "\x1b[H\x1b[J", text)
+		case gist != shown && shown != "" && !v.asJSON:
+			fmt.Fprint(out, "\n", text)
+		case gist != shown:
+			fmt.Fprint(out, text)
+		}
+		shown = gist
+		time.Sleep(watchInterval)
+	}
+}

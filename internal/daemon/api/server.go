@@ -1,0 +1,99 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Bounds on what clients can make the daemon hold.
+const (
+	maxConnections = 256
+	maxStreams     = 64
+	maxHeaderBytes = 16 << 10
+	maxBodyBytes   = 1 << 10
+
+	readTimeout  = 5 * time.Second
+	writeTimeout = 10 * time.Second
+	idleTimeout  = time.Minute
+	closeTimeout = time.Second
+)
+
+// Serve answers on listener, with timeouts and a bound on clients, until stop is called.
+func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
+	server := &http.Server{
+		Handler:        handler,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ConnState:      (&crowd{waiting: map[net.Conn]waiter{}}).track,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the HTTP API has stopped", "error", err)
+		}
+	}()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // cuts off the stragglers
+		}
+		<-done
+	}
+}
+
+// crowd bounds the open connections. When there are too many it closes the one that has been quiet longest.
+// Making the newcomer wait instead would let idle clients shut out a load balancer's check.
+type crowd struct {
+	mu      sync.Mutex
+	turn    uint64
+	waiting map[net.Conn]waiter
+}
+
+type waiter struct {
+	busy bool // a request is being answered
+	turn uint64
+}
+
+func (w waiter) goesBefore(other waiter) bool {
+	if w.busy != other.busy {
+		return other.busy
+	}
+	return w.turn < other.turn
+}
+
+func (c *crowd) track(conn net.Conn, state http.ConnState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, known := c.waiting[conn]
+	switch {
+	case state == http.StateClosed || state == http.StateHijacked:
+		delete(c.waiting, conn)
+	case state == http.StateNew || known:
+		if !known && len(c.waiting) >= maxConnections {
+			c.evict()
+		}
+		c.turn++
+		c.waiting[conn] = waiter{state == http.StateActive, c.turn}
+	}
+}
+
+func (c *crowd) evict() {
+	var victim net.Conn
+	for conn, w := range c.waiting {
+		if victim == nil || w.goesBefore(c.waiting[victim]) {
+			victim = conn
+		}
+	}
+	delete(c.waiting, victim)
+	_ = victim.Close() // its handler sees the error
+}

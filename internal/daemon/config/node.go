@@ -1,0 +1,77 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"log/slog"
+	"strings"
+	"unicode"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/duty"
+)
+
+// Node reads the keys, and returns the library's configuration, checked and with its defaults filled in.
+func (s *Settings) Node() (doyen.Config, error) {
+	keys, err := s.keys()
+	if err != nil {
+		return doyen.Config{}, err
+	}
+	node, err := doyen.Config{
+		ID: s.ID, Group: s.Group, Keys: keys, Insecure: s.Insecure,
+		Listen: s.Listen, Peers: s.Peers, Multicast: s.Multicast,
+		Algorithm: doyen.Algorithm(s.Algorithm), Mode: doyen.Mode(s.Mode),
+		Heartbeat: s.Heartbeat, Patience: s.Patience, MinIsland: s.MinIsland,
+		Tier: s.Tier, Priority: cmp.Or(s.Priority, doyen.ZeroPriority), Witness: s.Witness,
+		Preempt: s.Preempt, PreemptDelay: s.PreemptDelay, Meta: s.Meta,
+		Voters: s.Voters, Lease: s.Lease, StateDir: s.StateDir,
+	}.Resolve()
+	return node, s.Explain(err)
+}
+
+// Duty checks the settings of the command, the health check, the hook and the virtual IP. Node is the
+// result of [Settings.Node], and stdout is for the command.
+func (s *Settings) Duty(node doyen.Config, stdout io.Writer, log *slog.Logger) (*duty.Duty, error) {
+	if node.Algorithm != doyen.Mesh && (s.Check != "" || len(s.VIPs) > 0) {
+		flag := "vip"
+		if s.Check != "" {
+			flag = "check"
+		}
+		return nil, s.blamef(flag, "%s cannot pass over an unfit node; drop this setting or use --algorithm mesh", node.Algorithm)
+	}
+	d, err := duty.New(duty.Config{
+		Command: s.Command, StopTimeout: s.StopTimeout, Stdout: stdout,
+		Check: s.Check, CheckInterval: s.CheckInterval, CheckTimeout: s.CheckTimeout, CheckRise: s.CheckRise, CheckFall: s.CheckFall,
+		OnChange: s.OnChange, HookTimeout: s.HookTimeout,
+		VIPs: s.VIPs, VIPInterface: s.VIPInterface,
+		Heartbeat: node.Heartbeat, Patience: node.Patience, Lease: node.Lease, Log: log,
+	})
+	return d, s.Explain(err)
+}
+
+// Explain restates an error about a field of the library's configuration, or a duty's, as an [*Error].
+// It returns any other error as it is.
+func (s *Settings) Explain(err error) error {
+	if e, ok := errors.AsType[*doyen.ConfigError](err); ok {
+		return s.Blame(flagFor(e.Field), errors.New(e.Problem))
+	}
+	if e, ok := errors.AsType[*duty.ConfigError](err); ok {
+		return s.Blame(e.Flag, errors.New(e.Problem))
+	}
+	return err
+}
+
+func flagFor(field string) string {
+	if flag, irregular := map[string]string{"ID": "id", "Peers": "peer", "Keys": "key-file", "State": "state-dir"}[field]; irregular {
+		return flag
+	}
+	var flag strings.Builder
+	for i, r := range field {
+		if i > 0 && unicode.IsUpper(r) {
+			flag.WriteByte('-')
+		}
+		flag.WriteRune(unicode.ToLower(r))
+	}
+	return flag.String()
+}

@@ -1,0 +1,145 @@
+// Package config defines the daemon's settings once, and reads them from flags, variables and a file.
+package config
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/doyen/doyen/internal/daemon/duty"
+	"github.com/doyen/doyen/internal/election"
+)
+
+// Defaults that clients of the daemon share.
+const (
+	DefaultHTTP = "127.0.0.1:7421"
+	// Off, as the value of --http, turns the API off.
+	Off = "off"
+)
+
+// Settings is what the operator asked for. A zero duration stands for a default that derives from others.
+type Settings struct {
+	File string
+
+	ID        string
+	Group     string
+	Listen    string
+	Peers     []string
+	Multicast string
+	KeyFile   string
+	Insecure  bool
+
+	Algorithm    string
+	Mode         string
+	Heartbeat    time.Duration
+	Patience     time.Duration
+	MinIsland    int
+	Tier         int
+	Priority     int
+	Witness      bool
+	Preempt      bool
+	PreemptDelay time.Duration
+	Meta         string
+
+	Voters   []string
+	Lease    time.Duration
+	StateDir string
+
+	Command       []string
+	StopTimeout   time.Duration
+	Check         string
+	CheckInterval time.Duration
+	CheckTimeout  time.Duration
+	CheckRise     int
+	CheckFall     int
+	OnChange      string
+	HookTimeout   time.Duration
+	VIPs          []string
+	VIPInterface  string
+
+	HTTP           string
+	HTTPHosts      []string
+	AdminTokenFile string
+	Events         string
+	LogFormat      string
+	LogLevel       string
+
+	given map[string]given // by flag name
+}
+
+// A definition is one setting: a flag, a key in the file and a variable.
+type definition struct {
+	name    string
+	arg     string // stands for the value in the help
+	initial string // the default, if it is not the zero value
+	value   value
+	help    string
+}
+
+type section struct {
+	title       string
+	definitions []definition
+}
+
+// sections binds every definition to its field of s.
+func (s *Settings) sections() []section {
+	return []section{
+		{"The group", []definition{
+			{"config", "FILE", "", path(&s.File, filename), "TOML file whose keys are the names of these flags"},
+			{"id", "NAME", "", name(&s.ID), "unique name of this node (default: the host name)"},
+			{"group", "NAME", "default", name(&s.Group), "packets of other groups are dropped"},
+			{"listen", "ADDR", ":7420", name(&s.Listen), "UDP address, IPv4 or IPv6"},
+			{"peer", "[ID@]HOST:PORT", "", list(&s.Peers), "a node of the group; repeat it or use commas"},
+			{"multicast", "IFACE", "", text(&s.Multicast), "find peers on this link, with no list"},
+			{"key-file", "FILE", "", path(&s.KeyFile, filename), "keys from 'doyen keygen', one a line; the first signs"},
+			{"insecure", "", "", onOff(&s.Insecure), "run with no key: whoever reaches the port can lead"},
+		}},
+		{"The election", []definition{
+			{"algorithm", "NAME", "mesh", oneOf(&s.Algorithm, "mesh", "bully", "ring"), "mesh, bully or ring"},
+			{"mode", "MODE", "partition", oneOf(&s.Mode, "partition", "majority"), "partition: a leader in every island; majority: at most one"},
+			{"heartbeat", "TIME", "500ms", period(&s.Heartbeat), "one beat; the other timers derive from it"},
+			{"patience", "TIME", "", period(&s.Patience), "least silence before a leader is given up (default 2 beats)"},
+			{"min-island", "N", "1", number(&s.MinIsland, 1, math.MaxInt32), "partition mode: a smaller island has no leader"},
+			{"tier", "N", "0", number(&s.Tier, 0, election.MaxTier), "a higher tier wins, and always takes over"},
+			{"priority", "N", "100", number(&s.Priority, 0, election.MaxPriority), "within a tier, higher wins"},
+			{"witness", "", "", onOff(&s.Witness), "relay and vote, but never lead"},
+			{"preempt", "", "", onOff(&s.Preempt), "take over from a leader of lower priority"},
+			{"preempt-delay", "TIME", "", delay(&s.PreemptDelay), "time in the island before taking over (default 20 beats)"},
+			{"meta", "TEXT", "", text(&s.Meta), "up to 256 bytes that followers can read while this node leads"},
+		}},
+		{"Majority mode", []definition{
+			{"voters", "ID,...", "", list(&s.Voters), "who counts (default: this node and every ID@ peer)"},
+			{"lease", "TIME", "", period(&s.Lease), "length of the lease, at least 3 beats (default 6 beats)"},
+			{"state-dir", "DIR", "", path(&s.StateDir, folder), "where a voter keeps its token"},
+		}},
+		{"The leader's work", []definition{
+			{"stop-timeout", "TIME", duty.DefaultStopTimeout.String(), delay(&s.StopTimeout), "the command's time to drain in a planned stop"},
+			{"check", "LINE", "", text(&s.Check), "health check, a shell line; only a healthy node leads"},
+			{"check-interval", "TIME", "", period(&s.CheckInterval), fmt.Sprintf("time between checks (default %d beats)", duty.DefaultCheckBeats)},
+			{"check-timeout", "TIME", duty.DefaultCheckTimeout.String(), period(&s.CheckTimeout), "a check that takes longer has failed"},
+			{"check-rise", "N", strconv.Itoa(duty.DefaultCheckRise), number(&s.CheckRise, 1, 1000), "passes in a row that make the node healthy again"},
+			{"check-fall", "N", strconv.Itoa(duty.DefaultCheckFall), number(&s.CheckFall, 1, 1000), "failures in a row that make it unhealthy"},
+			{"on-change", "LINE", "", text(&s.OnChange), "hook, a shell line, run when the role or the leader changes"},
+			{"hook-timeout", "TIME", duty.DefaultHookTimeout.String(), period(&s.HookTimeout), "a hook that takes longer is killed"},
+			{"vip", "CIDR", "", list(&s.VIPs), "virtual IP that the leader holds; repeatable"},
+			{"vip-interface", "IFACE", "", text(&s.VIPInterface), "interface for the virtual IP (default: the one on its subnet)"},
+		}},
+		{"Watching and steering", []definition{
+			{"http", "ADDR", DefaultHTTP, httpAddress(&s.HTTP), "API and status page, or off"},
+			{"http-host", "NAME", "", list(&s.HTTPHosts), "another name by which a local proxy reaches the API"},
+			{"admin-token-file", "FILE", "", path(&s.AdminTokenFile, filename), "credential that lets other users and hosts resign this node"},
+			{"events", "FILE", "", path(&s.Events, filename), "append one JSON line for each event; - is standard output"},
+			{"log-format", "FORMAT", "text", oneOf(&s.LogFormat, "text", "json"), "text or json"},
+			{"log-level", "LEVEL", "info", oneOf(&s.LogLevel, "debug", "info", "warn", "error"), "debug, info, warn or error"},
+		}},
+	}
+}
+
+func (s *Settings) definitions() []definition {
+	var all []definition
+	for _, section := range s.sections() {
+		all = append(all, section.definitions...)
+	}
+	return all
+}

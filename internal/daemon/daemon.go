@@ -1,0 +1,217 @@
+// Package daemon is `doyen run`: one node, with its duties, its API, its events file and its log.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/api"
+	"github.com/doyen/doyen/internal/daemon/config"
+	"github.com/doyen/doyen/internal/daemon/duty"
+	"github.com/doyen/doyen/internal/daemon/events"
+	"github.com/doyen/doyen/internal/daemon/report"
+	"github.com/doyen/doyen/internal/daemon/spool"
+)
+
+// Options is what the program gives the daemon.
+type Options struct {
+	Settings *config.Settings
+	// Reload reads the settings again, each time that something arrives on Reloads.
+	Reload  func() (*config.Settings, error)
+	Reloads <-chan os.Signal
+
+	Page           http.Handler
+	Version        string
+	Stdout, Stderr io.Writer
+}
+
+type daemon struct {
+	Options
+	config doyen.Config // as at the start
+	duty   *duty.Duty
+	node   *doyen.Node
+
+	log        *slog.Logger
+	logOut     *spool.Writer
+	journal    *events.Journal
+	eventsFile *events.File // nil unless events go to a path
+
+	adminToken   atomic.Pointer[string]
+	reloadFailed atomic.Bool
+}
+
+// Check does what [Run] does before it opens a port or a folder, and returns the node's configuration.
+func Check(settings *config.Settings) (doyen.Config, error) {
+	d := &daemon{Options: Options{Settings: settings}, log: slog.New(slog.DiscardHandler)}
+	err := d.check()
+	return d.config, err
+}
+
+// Run runs the node until ctx ends, which is a planned stop, or until its command ends. Everything that can
+// be refused is refused before the node sends a packet, as a [*config.Error] or a [*duty.ExitError].
+func Run(ctx context.Context, o Options) error {
+	d := &daemon{Options: o, logOut: spool.New(o.Stderr, nil)}
+	defer d.logOut.Close()
+	d.log = newLogger(d.logOut, o.Settings)
+	if err := d.check(); err != nil {
+		return err
+	}
+	listener, err := d.listen()
+	if err != nil {
+		return err
+	}
+	if listener != nil {
+		defer listener.Close() //nolint:errcheck // the server may have closed it already
+	}
+	if err := d.openJournal(); err != nil {
+		return err
+	}
+	defer d.journal.Close()
+
+	d.config.Logger = d.log
+	d.config.Ineligible = !d.duty.Ready(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if d.node, err = doyen.Start(d.config); err != nil {
+		return d.Settings.Explain(err)
+	}
+	return d.serve(ctx, listener)
+}
+
+func (d *daemon) check() (err error) {
+	s := d.Settings
+	if d.config, err = s.Node(); err != nil {
+		return err
+	}
+	token, err := s.AdminTokenBeside(d.config.Keys)
+	if err != nil {
+		return err
+	}
+	d.adminToken.Store(&token)
+	commandOut := d.Stdout
+	if s.Events == "-" {
+		commandOut = d.Stderr
+	} else if err := events.CheckPath(s.Events); err != nil {
+		return d.blameEvents(err)
+	}
+	d.duty, err = s.Duty(d.config, commandOut, d.log)
+	return err
+}
+
+func newLogger(out io.Writer, s *config.Settings) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(s.LogLevel)) // one of slog's own names
+	options := &slog.HandlerOptions{Level: level}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}
+
+// listen returns nil if the API is off.
+func (d *daemon) listen() (net.Listener, error) {
+	if d.Settings.HTTP == config.Off {
+		return nil, nil
+	}
+	listener, err := net.Listen("tcp", d.Settings.HTTP)
+	if err != nil {
+		return nil, d.Settings.Blame("http", fmt.Errorf("%w; choose another address, or use --http off", err))
+	}
+	return listener, nil
+}
+
+func (d *daemon) openJournal() (err error) {
+	out := io.Discard
+	switch d.Settings.Events {
+	case "", config.Off:
+	case "-":
+		out = d.Stdout
+	default:
+		if d.eventsFile, err = events.Open(d.Settings.Events); err != nil {
+			return d.blameEvents(err)
+		}
+		out = d.eventsFile
+	}
+	d.journal = events.NewJournal(out, d.log)
+	return nil
+}
+
+func (d *daemon) blameEvents(err error) error {
+	return d.Settings.Blame("events", fmt.Errorf("%w; name a file that this user can write, in a folder that exists", err))
+}
+
+// serve returns when the node has closed and its last event is in the journal.
+func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+	watch := d.node.Watch(context.Background())
+	d.announce(listener)
+	if listener != nil {
+		defer api.Serve(listener, d.routes(), d.log)()
+	}
+
+	running, stop := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	tasks.Go(func() {
+		defer stop()
+		for event := range watch {
+			d.journal.Add(report.NewEvent(event, d.config.Mode))
+		}
+	})
+	tasks.Go(func() {
+		<-running.Done()
+		if ctx.Err() != nil {
+			d.log.Info("stopping", "reason", context.Cause(ctx))
+		}
+		_ = d.node.Close() // its result is collected below
+	})
+	// These two may be stuck on a file or a socket, so nothing waits for them.
+	go d.reloadOnRequest(running)
+	go d.informSystemd(running)
+
+	err := d.duty.Run(d.node)
+	stop()
+	tasks.Wait()
+	if closing := d.node.Close(); closing != nil {
+		d.log.Warn("the node did not close cleanly", "error", closing)
+	}
+	if exit, ok := errors.AsType[*duty.ExitError](err); ok && exit.Code == 0 {
+		return nil
+	}
+	return err
+}
+
+func (d *daemon) announce(listener net.Listener) {
+	c := d.config
+	address := config.Off
+	if listener != nil {
+		address = listener.Addr().String()
+	}
+	d.log.Info("started", "node", c.ID, "group", c.Group, "listen", d.node.Addr(), "http", address,
+		"algorithm", c.Algorithm, "mode", c.Mode, "heartbeat", c.Heartbeat.String(), "version", d.Version)
+	for _, warning := range Warnings(d.Settings, c) {
+		d.log.Warn(warning)
+	}
+}
+
+func (d *daemon) routes() http.Handler {
+	hostname, _ := os.Hostname() // empty if unknown, and that names nobody
+	listening, _, _ := net.SplitHostPort(d.Settings.HTTP)
+	short, _, _ := strings.Cut(hostname, ".")
+	return api.Handler(api.Options{
+		Node: d.node, Journal: d.journal, Page: d.Page, Version: d.Version,
+		Hosts:        append([]string{hostname, short, listening}, d.Settings.HTTPHosts...),
+		AdminToken:   func() string { return *d.adminToken.Load() },
+		LogLinesLost: d.logOut.Lost,
+		ReloadFailed: d.reloadFailed.Load,
+	})
+}

@@ -1,0 +1,130 @@
+// Package metrics writes a node's state in Prometheus's text format.
+//
+// It prints the format itself, because linking Prometheus's client adds over 3 MB to the resident memory
+// of every daemon. The tests read the result with Prometheus's own parser.
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/events"
+	"github.com/doyen/doyen/internal/daemon/report"
+)
+
+// ContentType is that of [Sample.Text].
+const ContentType = "text/plain; version=0.0.4; charset=utf-8"
+
+// maxPeerSeries bounds the series of one scrape, whatever the size of the group.
+const maxPeerSeries = 64
+
+// Sample is what one scrape reports.
+type Sample struct {
+	Status       report.Status
+	Events       events.Counts
+	LogLinesLost uint64
+	ReloadFailed bool
+}
+
+// Text is the body of GET /metrics.
+func (m Sample) Text() string {
+	s := m.Status
+	p := &page{group: s.Group}
+	p.family("info", "Always 1; the labels describe the node.")
+	p.series(1, "node", s.Node, "algorithm", string(s.Algorithm), "mode", string(s.Mode), "version", s.Version)
+	p.single("is_leader", "Whether this node leads.", truth(s.Role == doyen.Leader))
+	p.single("has_leader", "Whether this node knows of a leader.", truth(s.Leader != ""))
+	p.single("eligible", "Whether this node may lead.", truth(s.Eligible && !s.Witness))
+	p.single("problem", "Whether the status names a problem, such as a wrong key.", truth(s.Problem != ""))
+	p.single("term", "The election's term.", float64(s.Term))
+	p.single("last_change_timestamp_seconds", "When the role or the leader last changed.", float64(s.Since.UnixMilli())/1000)
+	p.single("leader_changes_total", "Times that this node learned of a different leader.", float64(m.Events.Leaders))
+	p.single("promotions_total", "Times that this node became leader.", float64(m.Events.Promotions))
+	p.single("merges_total", "Islands that joined this leader's.", float64(m.Events.Merges))
+	p.single("island_nodes", "Nodes that the leader counts; 0 if unknown.", float64(s.Island))
+	p.single("leader_hops", "Hops to the leader.", float64(s.Hops))
+	p.single("patience_seconds", "The silence that this node would now sit out.", s.Patience)
+	p.single("peers", "Peers that are configured or learned.", float64(len(s.Peers)))
+	if q := s.Quorum; q != nil {
+		p.single("token", "The fencing token of the known lease.", float64(*s.Token))
+		p.single("lease_left_seconds", "What is left of the lease; 0 unless this node leads.", q.Remaining)
+		p.single("voters", "Voters in the group.", float64(len(q.Voters)))
+		p.single("voters_needed", "Voters that make a majority.", float64(q.Needed))
+		p.single("voters_granting", "Voters behind the lease; only the leader sees them all.", float64(len(q.Granting)))
+	}
+	p.packets(s.Packets)
+	p.links(s.Peers)
+	p.single("events_lost_total", "Events that did not reach the events file.", float64(m.Events.Lost))
+	p.single("log_lines_lost_total", "Log lines that could not be written.", float64(m.LogLinesLost))
+	p.single("last_reload_successful", "Whether the last reload, if any, succeeded.", truth(!m.ReloadFailed))
+	return p.String()
+}
+
+func (p *page) packets(counts report.Packets) {
+	p.single("packets_sent_total", "Packets sent.", float64(counts.Sent))
+	p.single("packets_received_total", "Packets accepted.", float64(counts.Received))
+	p.single("send_errors_total", "Packets that the system refused to send.", float64(counts.SendErrors))
+	p.family("packets_dropped_total", "Packets refused, by cause.")
+	for _, cause := range slices.Sorted(maps.Keys(counts.Dropped)) {
+		p.series(float64(counts.Dropped[cause]), "cause", cause)
+	}
+}
+
+// links reports the peers that were heard last, which are those whose links are in use.
+func (p *page) links(peers []report.Peer) {
+	heard := slices.DeleteFunc(slices.Clone(peers), func(peer report.Peer) bool { return peer.Silence == nil })
+	slices.SortStableFunc(heard, func(a, b report.Peer) int { return cmp.Compare(*a.Silence, *b.Silence) })
+	heard = heard[:min(len(heard), maxPeerSeries)]
+	p.family("peer_loss_ratio", "Measured packet loss on the direct link with a peer.")
+	for _, peer := range heard {
+		p.series(peer.LossIn, "peer", peer.ID, "direction", "in")
+		p.series(peer.LossOut, "peer", peer.ID, "direction", "out")
+	}
+	p.family("peer_round_trip_seconds", "Measured round trip to a peer.")
+	for _, peer := range heard {
+		p.series(peer.RoundTrip, "peer", peer.ID)
+	}
+}
+
+type page struct {
+	strings.Builder
+	group string // labels every series, so that an alert can sum over a group
+	name  string // of the current family
+}
+
+func (p *page) family(name, help string) {
+	kind := "gauge"
+	if strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	p.name = "doyen_" + name
+	fmt.Fprintf(p, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", p.name, help, kind)
+}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// series takes its labels as pairs of name and value.
+func (p *page) series(value float64, labels ...string) {
+	fmt.Fprintf(p, `%s{group="%s"`, p.name, labelEscapes.Replace(p.group))
+	for pair := range slices.Chunk(labels, 2) {
+		fmt.Fprintf(p, `,%s="%s"`, pair[0], labelEscapes.Replace(pair[1]))
+	}
+	fmt.Fprintf(p, "} %s\n", strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+func (p *page) single(name, help string, value float64) {
+	p.family(name, help)
+	p.series(value)
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
