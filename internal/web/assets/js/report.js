@@ -1,0 +1,150 @@
+// What a daemon reports, in the viewer's terms. The types mirror the Go package report.
+
+import { NOBODY } from "#film";
+import { count, duration, list, SECOND } from "#words";
+
+/** @import { Shape } from "#glyph" */
+/** @import { Look, Picture } from "#graph" */
+
+/**
+ * @typedef {object} NodeEvent
+ * @property {string} time
+ * @property {string} event
+ * @property {string} node
+ * @property {"follower" | "candidate" | "leader"} role
+ * @property {string} leader
+ * @property {number} term
+ * @property {number} [token]
+ * @property {string} reason
+ * @property {string} [other]
+ * @property {string} [meta]
+ */
+/**
+ * @typedef {object} Peer
+ * @property {string} id
+ * @property {string} address
+ * @property {number | null} silent_seconds
+ * @property {number} loss_in
+ * @property {number} loss_out
+ * @property {number} round_trip_seconds
+ */
+/**
+ * @typedef {object} Quorum
+ * @property {string[]} voters
+ * @property {number} needed
+ * @property {string[]} granting
+ * @property {number} lease_seconds
+ * @property {number} lease_left_seconds
+ * @property {string} problem
+ */
+/**
+ * @typedef {object} Details
+ * @property {string} since
+ * @property {boolean} draining
+ * @property {string} problem
+ * @property {string} version
+ * @property {string} group
+ * @property {string} algorithm
+ * @property {string} mode
+ * @property {number} heartbeat_seconds
+ * @property {number} patience_seconds
+ * @property {number} tier
+ * @property {number} priority
+ * @property {boolean} witness
+ * @property {boolean} eligible
+ * @property {string} parent
+ * @property {number} hops
+ * @property {number} island
+ * @property {string[]} successors
+ * @property {Quorum} [quorum]
+ * @property {Peer[]} peers
+ * @property {{sent: number, received: number, dropped: Record<string, number>}} packets
+ */
+/** @typedef {NodeEvent & Details} Status */
+
+const IN_TOUCH_BEATS = 10; // a child reports every fourth beat
+const MOST_DRAWN = 24;
+
+/** @param {number} n */
+export const seconds = (n) => duration(n * SECOND);
+
+/**
+ * @param {NodeEvent} event
+ * @returns {Shape}
+ */
+export const shapeOf = ({ role, leader }) => (role === "follower" && !leader ? "adrift" : role);
+
+/** @param {NodeEvent} event */
+export function verdict({ role, node, leader }) {
+  if (role === "leader") return `${node} leads: this node`;
+  if (leader) return `${leader} leads`;
+  return role === "candidate" ? "No leader yet: this node is a candidate" : "No leader";
+}
+
+/**
+ * @param {Status} status
+ * @param {Peer} peer
+ */
+export function inTouch(status, peer) {
+  return peer.silent_seconds !== null && peer.silent_seconds < IN_TOUCH_BEATS * status.heartbeat_seconds;
+}
+
+/**
+ * The node and its peers, of whom it knows only what its direct links tell it.
+ * @param {Status} status
+ * @returns {{names: string[], picture: Picture}}
+ */
+export function neighbourhood(status) {
+  const { node, leader, parent, role } = status;
+  const matters = (/** @type {Peer} */ peer) => peer.id !== "" && (peer.id === leader || peer.id === parent);
+  const peers = status.peers.filter((peer, i) => i < MOST_DRAWN || matters(peer));
+  const names = [node, ...peers.map(({ id, address }) => id || address)];
+  const colour = leader ? 0 : NOBODY;
+  /** @type {Look[]} */
+  const looks = peers.map((peer) => {
+    const words = (/** @type {string} */ caption) => ({ caption, summary: caption || "in touch" });
+    if (leader && peer.id === leader) return { shape: "leader", colour, ...words("leader") };
+    if (inTouch(status, peer)) return { shape: "follower", colour, ...words(matters(peer) ? "relay" : "") };
+    return { shape: "adrift", colour: NOBODY, ...words(peer.silent_seconds === null ? "never heard" : "quiet") };
+  });
+  looks.unshift({ shape: shapeOf(status), colour, caption: "this node", summary: `this node, ${role}` });
+  const parents = names.map((_, i) => (i === 0 && parent ? names.indexOf(parent) : NOBODY));
+  return { names, picture: { looks, parents, reaches: () => true, islands: [] } };
+}
+
+/**
+ * @param {Status} status
+ * @returns {[string, string | undefined][]}
+ */
+export function nodeFacts(status) {
+  const { role, leader, parent, hops, island, packets } = status;
+  const rank = `tier ${status.tier}, priority ${status.priority}${status.eligible ? "" : "; may not lead now"}`;
+  const drops = Object.entries(packets.dropped).filter(([, n]) => n > 0);
+  return [
+    ["Role", status.draining ? `${role}, handing over` : role],
+    ["To the leader", leader && parent && `${count(hops, "hop")}${parent === leader ? "" : `, through ${parent}`}`],
+    ["Island", island ? count(island, "node") : ""],
+    ["Next in line", list(status.successors)],
+    ["Leader's meta", status.meta],
+    ["Term", String(status.term)],
+    ["Rank", status.algorithm !== "mesh" ? "by id alone" : status.witness ? "a witness: never leads" : rank],
+    ["Timing", `a beat of ${seconds(status.heartbeat_seconds)}, patience of ${seconds(status.patience_seconds)}`],
+    ["Packets", `${packets.sent.toLocaleString("en")} sent, ${packets.received.toLocaleString("en")} received`],
+    ["Dropped", drops.map(([cause, n]) => `${cause}: ${n}`).join(", ")],
+  ];
+}
+
+/**
+ * @param {Status} status
+ * @param {Quorum} quorum
+ * @returns {[string, string | undefined][]}
+ */
+export function leaseFacts({ role, leader, token }, quorum) {
+  const period = seconds(quorum.lease_seconds);
+  const elsewhere = leader ? `held by ${leader}, for ${period} at a time` : "not held";
+  return [
+    ["Votes", `${quorum.needed} of ${quorum.voters.length} needed; this node knows of ${quorum.granting.length}`],
+    ["Lease", role === "leader" ? `${seconds(quorum.lease_left_seconds)} left of ${period}` : elsewhere],
+    ["Token", leader && String(token)],
+  ];
+}

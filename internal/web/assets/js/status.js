@@ -1,0 +1,149 @@
+// A daemon's status page. It polls, so it holds nothing open in the daemon, and silence is noticed.
+
+import { describe, fill, html, part, say } from "#dom";
+import { icon } from "#glyph";
+import { Graph } from "#graph";
+import { hub } from "#layout";
+import { inTouch, leaseFacts, neighbourhood, nodeFacts, seconds, shapeOf, verdict } from "#report";
+import { offerThemes } from "#theme";
+
+/** @import { Link } from "#film" */
+/** @import { NodeEvent, Peer, Status } from "#report" */
+
+const POLL_MS = 750;
+const STALE_MS = 2500;
+
+/** @type {{graph: Graph, key: string} | undefined} */
+let drawing;
+/** @type {number | undefined} by the wall clock, which runs on while a laptop sleeps */
+let answeredAt;
+
+const timeOfDay = (/** @type {string | number} */ time) => {
+  const date = new Date(time);
+  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
+};
+
+/** @param {string} path */
+async function get(path) {
+  const response = await fetch(path, { signal: AbortSignal.timeout(STALE_MS) });
+  if (!response.ok) throw new Error(`${path}: ${response.status}`);
+  return response.json();
+}
+
+async function poll() {
+  setTimeout(doubt, STALE_MS);
+  /** @type {[Status, NodeEvent[]] | undefined} */
+  const answers = await Promise.all([get("v1/status"), get("v1/events/recent")]).catch(() => undefined);
+  setTimeout(poll, POLL_MS);
+  if (!answers) return showLost();
+  answeredAt = Date.now();
+  show(answers[0]);
+  fill(part("events"), answers[1].toReversed().map(eventItem));
+}
+
+/** Browsers slow a hidden tab's timers, so what it last showed may be old when it comes back. */
+function doubt() {
+  if (answeredAt !== undefined && Date.now() - answeredAt > STALE_MS) showLost();
+}
+
+/** Takes away all that claims to be current. Past events stay true. */
+function showLost() {
+  document.body.classList.add("lost");
+  document.title = "Not connected · Doyen";
+  part("live").hidden = true;
+  fill(part("problems"), []);
+  fill(part("badge"), [icon("down", -1)]);
+  say(part("headline"), "No answer from the daemon");
+  say(part("why"), "Who leads now is unknown. This page keeps trying.");
+  say(part("since"), answeredAt === undefined ? "" : `Last answer at ${timeOfDay(answeredAt)}`);
+  say(part("freshness"), "○ Not connected");
+}
+
+/** @param {Status} status */
+function show(status) {
+  const { node, group, algorithm, mode, version, leader, quorum, peers } = status;
+  document.body.classList.remove("lost");
+  document.title = `${verdict(status)} · Doyen on ${node}`;
+  part("live").hidden = false;
+  say(part("strapline"), `Node ${node} · group ${group} · ${algorithm} · ${mode} mode · ${version}`);
+  fill(part("badge"), [leader ? icon("leader") : icon(shapeOf(status), -1)]);
+  say(part("headline"), verdict(status));
+  say(part("why"), status.reason && `Why: ${status.reason}`);
+  const age = Math.round((Date.parse(status.time) - Date.parse(status.since)) / 1000);
+  say(part("since"), `Since ${timeOfDay(status.since)}${age > 0 ? `, ${seconds(age)} ago` : ""}`);
+  say(part("freshness"), "● Live");
+  const problems = [status.problem, quorum?.problem].flatMap((text) =>
+    text ? html("p", { class: "alert" }, text) : [],
+  );
+  fill(part("problems"), problems);
+  fill(part("facts"), describe(nodeFacts(status)));
+
+  part("quorum").hidden = !quorum;
+  if (quorum) {
+    const voters = quorum.voters.map((id) =>
+      quorum.granting.includes(id) ? html("span", { class: "granting" }, `✓ ${id}`) : html("span", {}, id),
+    );
+    fill(part("voters"), voters);
+    fill(part("lease"), describe(leaseFacts(status, quorum)));
+  }
+
+  const rows = peers.map((peer) => peerRow(status, peer));
+  fill(part("peers"), rows);
+  const quiet = "Only links on the path to the leader are kept busy, so a quiet peer may be well.";
+  say(part("peers-note"), peers.length === 0 ? "This node knows of no other." : quiet);
+  draw(status);
+}
+
+/** @param {Status} status */
+function draw(status) {
+  const { names, picture } = neighbourhood(status);
+  const key = JSON.stringify(names);
+  if (drawing?.key !== key) {
+    drawing?.graph.close();
+    /** @type {Link[]} */
+    const spokes = names.slice(1).map((_, i) => [0, i + 1]);
+    drawing = { key, graph: new Graph(part("graph"), names, spokes, hub(names.length)) };
+  }
+  drawing.graph.show(picture);
+}
+
+/**
+ * @param {Status} status
+ * @param {Peer} peer
+ */
+function peerRow(status, peer) {
+  const { id, silent_seconds: silence, loss_in: lossIn, loss_out: lossOut, round_trip_seconds: roundTrip } = peer;
+  const leads = id !== "" && id === status.leader;
+  const tag = leads ? "leader" : id !== "" && id === status.parent && "relay";
+  const percent = (/** @type {number} */ share) => `${Math.round(100 * share)}%`;
+  const cell = (/** @type {string} */ text, worrying = false) => html("td", { class: worrying && "worrying" }, text);
+  return html(
+    "tr",
+    {},
+    html("th", { scope: "row" }, id || "unknown", tag ? html("span", { class: "tag" }, tag) : ""),
+    silence === null ? cell("never", true) : cell(`${silence < 10 ? `${silence.toFixed(1)} s` : seconds(silence)} ago`),
+    cell(leads ? String(status.hops) : inTouch(status, peer) ? "1" : "–"),
+    cell(silence === null ? "–" : `${percent(lossIn)} / ${percent(lossOut)}`, Math.max(lossIn, lossOut) >= 0.1),
+    cell(roundTrip > 0 ? seconds(roundTrip) : "–"),
+    cell(peer.address),
+  );
+}
+
+/** @param {NodeEvent} event */
+function eventItem(event) {
+  const { node, role, leader, term, token, reason } = event;
+  const belief = leader ? `${node} followed ${leader}` : `${node} knew no leader`;
+  const change = { leader: `${node} became leader`, candidate: `${node} stood for election`, follower: belief }[role];
+  const text = html(
+    "div",
+    {},
+    html("p", {}, html("strong", {}, event.event === "merged" ? `The island of ${event.other} joined` : change)),
+    html("p", { class: "quiet" }, [reason, `term ${term}`, token && `token ${token}`].filter(Boolean).join(" · ")),
+  );
+  const time = html("time", { datetime: event.time }, timeOfDay(event.time));
+  return html("li", {}, icon(shapeOf(event), leader ? 0 : -1), text, time);
+}
+
+offerThemes();
+document.addEventListener("visibilitychange", doubt);
+poll();
