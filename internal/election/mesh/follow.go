@@ -89,13 +89,14 @@ func (n *node) onOwnLeadersBeat(m *message) error {
 	if m.multicast {
 		up.multicast = multicastMemory
 	}
-	switch {
-	case m.claim.seq > n.claim.seq:
+	if m.claim.seq > n.claim.seq {
 		return n.accept(m)
+	}
+	if m.from == n.claim.id && m.claim.seq == n.claim.seq {
+		n.reassure()
+	}
+	switch {
 	case m.from == up.parent:
-		if m.from == n.claim.id {
-			n.reassure()
-		}
 	case m.claim.seq == n.claim.seq && m.hops+1 < up.hops && !n.isLossy(m.from):
 		n.send(up.parent, kindDetach, 0)
 		up.parent, up.hops = m.from, m.hops+1

@@ -5,6 +5,8 @@ import "github.com/doyen/doyen/internal/election"
 // In majority mode the election only picks who asks for the lease, and carries its mail. Nothing in this
 // package can make two holders: that is decided by the lease alone.
 
+const maxRoundsAtOnce = 8
+
 // informLease tells the lease whom this node now follows.
 func (n *node) informLease() {
 	var leader string
@@ -30,11 +32,11 @@ func (n *node) deliverRequest(c *claim) error {
 
 func (n *node) carryLease() {
 	n.informLease()
-	switch {
-	case n.elected == 0:
-	case n.state == claiming && n.Lease.WantsRound():
+	// The elected node votes too, so one round can complete a step and call for the next.
+	for round := 0; round < maxRoundsAtOnce && n.leads() && n.Lease.WantsRound(); round++ {
 		n.publish(n.summarize())
-	case n.state == following && n.Lease.WantsReport():
+	}
+	if n.elected != 0 && n.state == following && n.Lease.WantsReport() {
 		n.report()
 	}
 }

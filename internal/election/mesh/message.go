@@ -27,7 +27,7 @@ const (
 	flagEligible        // the sender may lead
 	flagFed             // Heartbeat: the receiver is the sender's child
 	flagAsking          // Probe: answer in any case, and send me your next beat
-	flagQuiet           // Probe: but do not answer merely that you are waiting too
+	flagQuiet           // Probe: my beat is late, but do not answer merely that you are waiting too
 	flagStranded        // Probe: nobody else has helped, so take me even if you are full
 	flagKeep            // Detach: go on sending me beats for a while
 	flagMulticast       // Report: the parent's multicast beats arrive

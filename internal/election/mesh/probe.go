@@ -46,6 +46,9 @@ func (n *node) onProbe(m *message) {
 	theirs := &m.claim.head
 	sameClaim := n.shares(theirs) && m.grip != lost
 	waits := m.has(flagAsking)
+	if n.state == following && sameClaim && theirs.mark == n.claim.mark && m.has(flagAsking|flagQuiet) {
+		n.heedInquiry(m)
+	}
 	if sameClaim && !waits {
 		return // a seeker has found its own island
 	}
@@ -63,9 +66,6 @@ func (n *node) onProbe(m *message) {
 	n.meet(m)
 	if waits {
 		n.owe(m.from)
-	}
-	if waits && n.state == following && theirs.mark == n.claim.mark && m.grip != lost {
-		n.heedInquiry(m)
 	}
 	// A first successor must hear of a better one, so that it does not take over.
 	passedOver := n.claim.successors[0] == m.from && n.canLead() && n.rank().beats(m.sender)

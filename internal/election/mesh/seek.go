@@ -140,8 +140,10 @@ func (n *node) drag() time.Duration {
 // seeking gives the flags of a probe to a peer that may not be there.
 func (n *node) seeking() flags {
 	switch {
-	case n.state == following && n.suspicion.total > 0:
+	case n.state == following && n.suspicion.widened:
 		return n.asking() | flagQuiet
+	case n.state == following && n.suspicion.total > 0:
+		return flagQuiet
 	case n.state == orphan:
 		return n.asking()
 	}

@@ -15,10 +15,10 @@ const (
 	// a sign that the leader's process is gone.
 	calmPace, quickPace, hastyPace = 8, 16, 64
 	hastyRounds                    = 8
-	// widenAfter is the round from which every known peer is asked, not only the nearest.
-	widenAfter = 3
-	// hushBeats is how long a node leaves the inquiry to one ahead of it: enough for unconfirmedRounds.
-	hushBeats = 5
+	// From these rounds on every known peer is asked, not only the nearest.
+	widenAfter, widenAnyway = 3, 24
+	// hushRounds is how long a node leaves the inquiry to one ahead of it: enough to finish it unaided.
+	hushRounds = unconfirmedRounds + 16
 	// A node that has had no help for so long may join a parent that is full.
 	strandedRounds, strandedBeats = 8, 4
 )
@@ -41,6 +41,7 @@ type suspicion struct {
 	heardFellow bool // this node is not deaf
 	outranked   bool // a fellow has a better rank, so the list of successors is out of date
 	shared      bool // another node has given up on the same beat
+	widened     bool
 	hushed      bool // it has waited once for a node ahead in line
 	hasty       bool
 }
@@ -56,7 +57,7 @@ func (n *node) expectBeat() {
 	if n.suspicion.total > 0 && n.claim.phase == reigning {
 		n.seeker.sweep = 0
 	}
-	n.suspicion = suspicion{next: n.now + wait + 2*link.Jitter, aroundAt: n.now}
+	n.suspicion = suspicion{next: n.now + wait + 2*link.Jitter + n.backlog(), aroundAt: n.now}
 }
 
 // reassure ends the inquiry, as the leader itself has spoken.
@@ -89,16 +90,19 @@ func (n *node) noticeRestart(peer string) {
 	}
 }
 
-// roundGap never lets probes pile up on a link that is slow because it is full.
 func (n *node) roundGap(link election.Link) time.Duration {
-	pace := calmPace
 	switch {
 	case n.suspicion.hasty:
-		pace = hastyPace
+		return n.gapAt(hastyPace, link)
 	case n.isFirstSuccessor() || n.suspicion.silent > leastRounds:
-		pace = quickPace
+		return n.gapAt(quickPace, link)
 	}
-	return min(max(n.claim.beat/time.Duration(pace), link.RoundTrip/4), n.claim.beat/2)
+	return n.gapAt(calmPace, link)
+}
+
+// gapAt slows a pace down on a slow link, which may be slow because it is full.
+func (n *node) gapAt(pace time.Duration, link election.Link) time.Duration {
+	return min(max(n.claim.beat/pace, link.RoundTrip/4), n.claim.beat/2)
 }
 
 // investigate runs one round. Verdicts count rounds that were really run, so this node's own stall
@@ -132,8 +136,13 @@ func (n *node) investigate() {
 // faster than answers can come, and slower from nodes that are not next in line.
 func (n *node) askAround(link election.Link) {
 	s, first := &n.suspicion, n.isFirstSuccessor()
-	if s.total == widenAfter {
-		n.startSweep()
+	// Until a fellow answers, the beat may be waiting in this node's own queue, and everybody's copy of it
+	// would bury it there. So a sweep that comes before that only says that this node is on the case.
+	if s.total >= widenAfter && !s.widened {
+		s.widened = s.heardFellow || s.total >= widenAnyway && n.ownQueue() == 0
+		if s.widened || s.total == widenAfter && n.claim.depth == 1 {
+			n.startSweep()
+		}
 	}
 	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
 		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
@@ -174,7 +183,9 @@ func (n *node) heedInquiry(m *message) {
 		n.send(n.upstream.parent, kindProbe, flagAsking)
 	}
 	if !s.hushed {
-		s.hushed, s.next = true, max(s.next, n.now+hushBeats*n.claim.beat)
+		link := n.net.Link(n.upstream.parent)
+		link.RoundTrip += n.upstream.backlog // that node may have been last in the leader's queue
+		s.hushed, s.next = true, max(s.next, n.now+hushRounds*n.gapAt(quickPace, link)+2*allowance(link))
 	}
 }
 
@@ -212,7 +223,7 @@ func (n *node) isSure(link election.Link) bool {
 	if s.hasty {
 		return s.silent >= max(needed, hastyRounds)+inFlight
 	}
-	if n.now-n.upstream.beatAt < n.patience() {
+	if n.now-n.upstream.beatAt < n.patience()+queueAllowance*n.ownQueue() {
 		return false
 	}
 	needed = max(needed, n.leastRounds())
@@ -226,6 +237,9 @@ func (n *node) isSure(link election.Link) bool {
 	}
 	return s.silent >= needed+inFlight
 }
+
+// ownQueue is a backlog long enough to hide a beat. Less than that is only jitter.
+func (n *node) ownQueue() time.Duration { return max(n.backlog()-n.claim.beat/4, 0) }
 
 func (n *node) conclude() {
 	s := &n.suspicion
