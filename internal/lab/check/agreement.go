@@ -103,6 +103,8 @@ func (c *Checker) disagreement(is *island) (complaint, bool) {
 	for _, i := range is.members {
 		switch named := c.nodes[i].named; {
 		case named == leader:
+		case c.sim.Settings(i).Majority && !is.needsLeader && (named == sim.Nobody || leader == sim.Nobody):
+			// A lease that the island need not hold may come and go.
 		case named == sim.Nobody:
 			return complaint{Agreement, leaderless, i, leader}, true
 		case leader == sim.Nobody:

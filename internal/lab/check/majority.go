@@ -96,10 +96,11 @@ func (c *Checker) founds(i int, members []int) bool {
 	})
 }
 
-// mayLapse reports whether P2 lets a leader's lease run out: it lacked a majority, or the links were
-// too slow or lossy to promise a renewal in time.
+// mayLapse reports whether P2 lets a leader's lease run out: it was paused, it lacked a majority, or the
+// links were too slow or lossy to promise a renewal in time.
 func (c *Checker) mayLapse(leader int, since sim.Time) bool {
-	return !c.quorate(leader, c.heldSince(leader, since), max(since, c.nodes[leader].reign.from)) || !c.pace.carriesLease() || !c.lossless(since)
+	return c.pausedSince(leader, since) || !c.quorate(leader, c.heldSince(leader, since), max(since, c.nodes[leader].reign.from)) ||
+		!c.pace.carriesLease() || !c.lossless(since)
 }
 
 // carriesLease reports whether a round trip along the longest path, with the tries that loss calls for,

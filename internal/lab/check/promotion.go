@@ -57,6 +57,9 @@ func (c *Checker) judgeElection(winner int) {
 		since = trigger
 	}
 	island := c.heldSince(winner, since)
+	if c.sim.Settings(winner).Majority && !(c.quorate(winner, island, since) && c.pace.carriesLease()) {
+		return // it may have been elected long before it could win the lease
+	}
 	former, _, _ := c.lastFollowed(winner)
 	if former != sim.Nobody && c.nodes[former].reign.heirNamed {
 		return
