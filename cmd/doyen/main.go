@@ -42,6 +42,7 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 	root.SetVersionTemplate(versionLine())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
+		newDemoCommand(),
 		newRunCommand(),
 		newStatusCommand(),
 		newResignCommand(),

@@ -1,0 +1,137 @@
+// Package demo is `doyen demo`: real nodes go through a crash, a split and a heal, and a narrator tells what
+// they do. The narrator only breaks things and watches. Every leader, reason and time is the nodes' own.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/demo/cluster"
+)
+
+// The sizes of group for which the story works: a split needs two survivors.
+const (
+	MinNodes = 3
+	MaxNodes = cluster.MaxNodes
+)
+
+// Options shape a tour.
+type Options struct {
+	Nodes     int
+	Algorithm doyen.Algorithm
+	Heartbeat time.Duration
+	Colour    bool
+	// Pace is a rest after each step, for a person to read it.
+	Pace time.Duration
+}
+
+type tour struct {
+	Options
+	*narrator
+	cluster *cluster.Cluster
+	witness *witness
+	alive   []int
+	leaders []int // one for each island, as of the last step
+}
+
+// Run tells the story to out. It fails if the nodes do not agree in time, or if ctx ends.
+func Run(ctx context.Context, o Options, out io.Writer) error {
+	t := &tour{Options: o, narrator: &narrator{out, o.Colour}, witness: newWitness(o.Nodes, o.Heartbeat)}
+	defer func() {
+		if t.cluster != nil {
+			t.cluster.Close()
+		}
+	}()
+	t.title(fmt.Sprintf("%d real nodes on loopback UDP, with the %s algorithm and a heartbeat every %s", o.Nodes, o.Algorithm, o.Heartbeat))
+	for i, step := range []func(context.Context) error{t.start, t.kill, t.split, t.heal} {
+		t.step(i + 1)
+		if err := step(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(o.Pace):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	t.farewell(t.cluster.ID(t.leaders[0]))
+	return nil
+}
+
+func (t *tour) start(ctx context.Context) (err error) {
+	t.action(fmt.Sprintf("Start %d nodes. Nobody is in charge.", t.Nodes))
+	began := time.Now()
+	t.cluster, err = cluster.Start(cluster.Config{
+		Nodes: t.Nodes, OnEvent: t.witness.record,
+		Configure: func(_ int, c *doyen.Config) { c.Algorithm, c.Heartbeat = t.Algorithm, t.Heartbeat },
+	})
+	if err != nil {
+		return err
+	}
+	for i := range t.Nodes {
+		t.alive = append(t.alive, i)
+	}
+	return t.settle(ctx, began, t.alive)
+}
+
+func (t *tour) kill(ctx context.Context) error {
+	victim := t.leaders[0]
+	t.action(fmt.Sprintf("Kill the leader, %s. It says no goodbye.", t.cluster.ID(victim)))
+	t.alive = slices.DeleteFunc(t.alive, func(i int) bool { return i == victim })
+	began := time.Now()
+	t.cluster.Kill(victim)
+	return t.settle(ctx, began, t.alive)
+}
+
+// split leaves the leader on the larger side, so that the other side must elect its own.
+func (t *tour) split(ctx context.Context) error {
+	followers := slices.DeleteFunc(slices.Clone(t.alive), func(i int) bool { return i == t.leaders[0] })
+	cutOff := followers[:len(t.alive)/2]
+	rest := slices.DeleteFunc(slices.Clone(t.alive), func(i int) bool { return slices.Contains(cutOff, i) })
+	t.action(fmt.Sprintf("Split the network: cut %s off from %s.", t.names(cutOff), t.names(rest)))
+	began := time.Now()
+	t.cluster.Split(cutOff...)
+	return t.settle(ctx, began, cutOff, rest)
+}
+
+func (t *tour) heal(ctx context.Context) error {
+	t.action(fmt.Sprintf("Heal the network. The leaders %s meet.", t.names(t.leaders)))
+	began := time.Now()
+	t.cluster.Heal()
+	return t.settle(ctx, began, t.alive)
+}
+
+// settle waits until each island agrees on a leader, and tells how it got there.
+func (t *tour) settle(ctx context.Context, began time.Time, islands ...[]int) error {
+	outcome, err := t.witness.await(ctx, islands)
+	t.timeline(began, outcome.turns)
+	if err != nil {
+		return err
+	}
+	t.leaders = outcome.leaders
+	t.picture(t.cluster, islands, t.leaders)
+	verdict := t.names(t.leaders) + " leads"
+	if len(islands) > 1 {
+		verdict = t.names(t.leaders) + " lead, one in each island"
+	}
+	took := max(0, outcome.agreed.Sub(began))
+	t.verdict(verdict, fmt.Sprintf("all %d agreed in %d ms (%.1f beats)", len(t.alive), took.Round(time.Millisecond).Milliseconds(), float64(took)/float64(t.Heartbeat)))
+	return nil
+}
+
+func (t *tour) names(nodes []int) string {
+	ids := make([]string, len(nodes))
+	for at, i := range nodes {
+		ids[at] = t.cluster.ID(i)
+	}
+	last := len(ids) - 1
+	if last == 0 {
+		return ids[0]
+	}
+	return strings.Join(ids[:last], ", ") + " and " + ids[last]
+}
