@@ -19,7 +19,7 @@ import (
 type simCommand struct {
 	topology, algorithm string
 	seed                uint64
-	json                bool
+	json, force         bool
 	html                string
 
 	trace      string
@@ -48,6 +48,7 @@ expectation fails.`,
 	flags.Uint64Var(&c.seed, "seed", 1, "the source of all chance, in place of the scenario's")
 	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
 	flags.StringVar(&c.html, "html", "", "also write a replay to this `FILE`, to open in a browser")
+	flags.BoolVar(&c.force, "force", false, "let --html replace a file that is not an earlier page")
 	flags.StringVar(&c.trace, "trace", "", "print all that happens; --trace=events leaves the packets out")
 	flags.Lookup("trace").NoOptDefVal = "all"
 	flags.StringSliceVar(&c.traceNodes, "trace-node", nil, "trace only what involves these `IDS`")
@@ -76,7 +77,7 @@ func (c *simCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.startTrace(run.Sim, trace); err != nil {
 		return err
 	}
-	saveReplay, err := startReplay(run.Sim, c.html)
+	saveReplay, err := startReplay(run.Sim, c.html, c.force)
 	if err != nil {
 		return fmt.Errorf("--html: %w", err)
 	}

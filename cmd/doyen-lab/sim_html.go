@@ -3,26 +3,22 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 
+	"github.com/doyen/doyen/internal/lab/report"
 	"github.com/doyen/doyen/internal/lab/sim"
 	"github.com/doyen/doyen/internal/web/replay"
 )
 
 // startReplay records a run for --html, and returns what saves it. With no path it does nothing.
-func startReplay(s *sim.Sim, path string) (save func(simOutcome) error, err error) {
+func startReplay(s *sim.Sim, path string, force bool) (save func(simOutcome) error, err error) {
 	if path == "" {
 		return func(simOutcome) error { return nil }, nil
 	}
-	// In `sim --html scenario.toml` the scenario is taken for the flag's value, and must not be overwritten.
-	if ext := strings.ToLower(filepath.Ext(path)); ext == ".toml" || ext == ".csv" || ext == ".json" {
-		return nil, fmt.Errorf("%s looks like an input; name the page to write, such as replay.html", path)
-	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return nil, err
+	if !force {
+		if err := report.CheckPage(path); err != nil {
+			return nil, err
+		}
 	}
 	recording, err := replay.Watch(s)
 	if err != nil {

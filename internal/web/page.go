@@ -31,7 +31,7 @@ func DemoPage() http.Handler { return demoPage }
 // writes it, with every "<" escaped, so no text in it can end its element.
 func WriteReplay(w io.Writer, recording []byte) error {
 	// A file cannot have a fresh nonce, but a recording cannot contain its own digest either.
-	return replayPage.write(w, fmt.Sprintf("%x", sha256.Sum256(recording)), "'none'", recording)
+	return replayPage.write(w, fmt.Sprintf("%x", sha256.Sum256(recording)), recording)
 }
 
 var (
@@ -61,22 +61,27 @@ func (p *page) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	header.Set("Content-Security-Policy", "frame-ancestors 'none'") // the rest of the policy is in the page
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	_ = p.write(w, rand.Text(), "'self'", nil) // fails only if the browser has gone
+	_ = p.write(w, rand.Text(), nil) // fails only if the browser has gone
 }
 
 const head = `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
+<meta name="generator" content="%[5]s">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'nonce-%[1]s'; style-src 'nonce-%[1]s'; img-src data:; connect-src %[2]s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>%[3]s</title>
 <link rel="icon" href="data:image/svg+xml;base64,%[4]s">
 `
 
-func (p *page) write(w io.Writer, nonce, connect string, recording []byte) error {
+func (p *page) write(w io.Writer, nonce string, recording []byte) error {
+	connect, generator := "'self'", "doyen"
+	if recording != nil {
+		connect, generator = "'none'", "doyen-lab" // the lab replaces only pages that it made
+	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, head, nonce, connect, p.title, base64.StdEncoding.EncodeToString(asset("icon.svg")))
+	fmt.Fprintf(out, head, nonce, connect, p.title, base64.StdEncoding.EncodeToString(asset("icon.svg")), generator)
 	for _, name := range p.styles {
 		fmt.Fprintf(out, "<style nonce=%q>\n%s</style>\n", nonce, asset("css/"+name+".css"))
 	}

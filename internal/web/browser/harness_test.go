@@ -1,0 +1,104 @@
+// Package browser tests the viewer as people use it: the real programs, in Chromium. It is a module of
+// its own to keep the browser driver out of Doyen's dependencies.
+package browser
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	root     = "../../.."
+	patience = time.Minute // for anything to happen, even on a busy machine
+	markup   = `<img src=x onerror=console.error(1)></script>`
+)
+
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "doyen-browser"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	_ = os.RemoveAll(bin) // a leftover is harmless
+	os.Exit(code)
+}
+
+var build = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "build", "-C", root, "-o", bin, "./cmd/doyen", "./cmd/doyen-lab").CombinedOutput()
+})
+
+func command(t *testing.T, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	if out, err := build(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return exec.CommandContext(context.WithoutCancel(t.Context()), filepath.Join(bin, program), args...)
+}
+
+// server is a running doyen that serves a page.
+type server struct {
+	*exec.Cmd
+	url string
+}
+
+// serve starts doyen and waits until it has said where its page is.
+func serve(t *testing.T, args ...string) server {
+	t.Helper()
+	cmd := command(t, "doyen", args...)
+	output, input := io.Pipe()
+	cmd.Stdout, cmd.Stderr = input, input
+	check(t, cmd.Start())
+	urls, exited := make(chan string, 1), make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // tests kill it
+		_ = input.Close()
+	}()
+	go func() {
+		defer close(exited)
+		address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			t.Log(lines.Text())
+			if url := address.FindString(lines.Text()); url != "" && len(urls) == 0 {
+				urls <- url
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // it may be gone already
+		select {
+		case <-exited:
+		case <-time.After(patience):
+			t.Error("doyen did not stop")
+			check(t, cmd.Process.Kill())
+			<-exited
+		}
+	})
+	select {
+	case url := <-urls:
+		return server{cmd, url}
+	case <-exited:
+	case <-time.After(patience):
+	}
+	t.Fatal("doyen named no page")
+	return server{}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

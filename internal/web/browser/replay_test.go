@@ -1,0 +1,114 @@
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+// replay runs doyen-lab sim, expects an exit status, and opens the page.
+func replay(t *testing.T, status int, args ...string) tab {
+	t.Helper()
+	page := filepath.Join(t.TempDir(), "replay.html")
+	cmd := command(t, "doyen-lab", append([]string{"sim", "--html", page}, args...)...)
+	out, err := cmd.CombinedOutput()
+	if err != nil && !errors.As(err, new(*exec.ExitError)) || cmd.ProcessState.ExitCode() != status {
+		t.Fatalf("%v, want status %d\n%s", err, status, out)
+	}
+	return open(t, "file://"+page)
+}
+
+func TestReplayStepsPlaysAndSeeks(t *testing.T) {
+	p := replay(t, 0)
+	p.see("#headline", "No leader")
+	p.click("#chronicle .elected button")
+	p.see("#headline", "n5 leads all 5 nodes")
+
+	p.click("#step")
+	p.see("#caption", "crash n5")
+	p.find(node("n5") + `[data-shape="down"]`)
+	p.until("a successor, step by step", func() bool {
+		p.press("l")
+		return p.text("#headline") == "n4 leads 4 of 5 nodes"
+	})
+	p.until("the old leader, step by step", func() bool {
+		p.click("#back")
+		return p.count(node("n5")+`[data-shape="leader"]`) == 1
+	})
+
+	eval[bool](p, `document.getElementById("slider").focus() ?? true`)
+	p.press(kb.End)
+	p.see("#headline", "n4 leads 4 of 5 nodes")
+	p.press(kb.Home)
+	p.see("#clock", "0:00.000 /")
+
+	p.choose("#speed", "10")
+	p.click("#play")
+	p.see("#headline", "n4 leads 4 of 5 nodes")
+	p.see("#kinds", "Heartbeat")
+	p.see("#play", "Play") // it stops at the end
+	p.wantFitsAPhone()
+}
+
+func TestThemeFollowsTheSystemUntilChosen(t *testing.T) {
+	p := replay(t, 0)
+	background := func() string { return eval[string](p, `getComputedStyle(document.documentElement).backgroundColor`) }
+	p.prefer("light")
+	light := background()
+	p.prefer("dark")
+	p.see("#theme", "Light theme")
+	if background() == light {
+		t.Errorf("both themes are %s", light)
+	}
+	p.click("#theme")
+	if got := background(); got != light {
+		t.Errorf("the button gave %s, want %s", got, light)
+	}
+}
+
+func TestReplayOfAFailureShowsItAndItsMarkupAsText(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "markup.toml")
+	check(t, os.WriteFile(file, fmt.Appendf(nil, `
+title = %[1]q
+about = %[1]q
+nodes = [%[1]q, "1", "2"]
+meta = %[1]q
+[[step]]
+expect = "leader"
+node = "1"
+`, markup), 0o600))
+	p := replay(t, 1, file)
+	p.click("#chronicle .elected button")
+	p.clickNode("1")
+	for _, selector := range []string{"#title", "#about", "#headline", "#chronicle", "#inspector"} {
+		p.see(selector, markup)
+	}
+	p.see("#remarks .alert", "markup.toml")
+	p.wantNoInjection()
+	p.wantFitsAPhone()
+}
+
+func TestALargeMapStaysReadable(t *testing.T) {
+	leipzig := filepath.Join(root, "../shared/topologies/freifunk-leipzig-links.csv")
+	for _, topology := range []string{"radio:200", leipzig} {
+		t.Run(filepath.Base(topology), func(t *testing.T) {
+			if _, err := os.Stat(topology); topology == leipzig && err != nil {
+				t.Skip("needs the Leipzig map in ../shared")
+			}
+			p := replay(t, 0, "--topology", topology)
+			p.click("#chronicle li:last-child button")
+			p.find(`[data-shape="leader"]`)
+			hidden := eval[int](p, `[...document.querySelectorAll('[data-shape="follower"] .body')]
+				.map(e => e.getBoundingClientRect())
+				.filter((a, _, all) => all.some(b => a !== b && Math.hypot(a.x - b.x, a.y - b.y) < a.width / 2)).length`)
+			if hidden > 0 {
+				t.Errorf("%d nodes hide each other", hidden)
+			}
+		})
+	}
+}

@@ -1,0 +1,86 @@
+package browser
+
+import (
+	"net"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// daemons starts a group with the given ids, and returns its servers in that order.
+func daemons(t *testing.T, ids []string, flags ...string) []server {
+	t.Helper()
+	var addrs, peers []string
+	for _, id := range ids {
+		socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+		check(t, err)
+		addrs, peers = append(addrs, socket.LocalAddr().String()), append(peers, id+"@"+socket.LocalAddr().String())
+		check(t, socket.Close())
+	}
+	servers := make([]server, len(ids))
+	for i := len(ids) - 1; i >= 0; i-- { // the best first, so that it wins however slowly the others start
+		servers[i] = serve(t, append([]string{
+			"run", "--insecure", "--id", ids[i], "--listen", addrs[i], "--peer", strings.Join(peers, ","),
+			"--http", "127.0.0.1:0", "--heartbeat", "250ms", "--state-dir", t.TempDir(),
+		}, flags...)...)
+	}
+	return servers
+}
+
+func TestStatusPageFollowsAFailover(t *testing.T) {
+	group := daemons(t, []string{"a", "b", "c"})
+	p := open(t, group[0].url)
+	p.see("#headline", "c leads")
+	p.see("#facts", "1 hop")
+	p.see("#peers tr:last-child", "leader")
+
+	check(t, group[2].Process.Kill())
+	p.see("#headline", "b leads")
+	p.see("#why", "leader c")
+	p.see("#events li:first-child", "a followed b")
+	p.find(node("b") + `[data-shape="leader"]`)
+	if n := p.count("main button, main input"); n != 0 {
+		t.Errorf("the page has %d controls, but is read-only", n)
+	}
+	p.wantFitsAPhone()
+}
+
+func TestStatusPageShowsNoLeaderWithoutItsDaemon(t *testing.T) {
+	group := daemons(t, []string{"a", "b"})
+	p := open(t, group[0].url, "net::ERR_") // the browser's own note of a failed request
+	wantLost := func() {
+		t.Helper()
+		p.see("#headline", "No answer")
+		if text := p.text("#verdict, #live") + eval[string](p, "document.title"); strings.Contains(text, "b leads") || strings.Contains(text, "leader") {
+			t.Errorf("the page still names a leader:\n%s", text)
+		}
+	}
+	p.see("#headline", "b leads")
+
+	// A stopped daemon keeps its connections open, and only says nothing.
+	check(t, group[0].Process.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { _ = group[0].Process.Signal(syscall.SIGCONT) })
+	wantLost()
+	check(t, group[0].Process.Signal(syscall.SIGCONT))
+	p.see("#headline", "b leads")
+
+	check(t, group[0].Process.Kill())
+	wantLost()
+}
+
+func TestStatusPageExplainsTheQuorumAndShowsMarkupAsText(t *testing.T) {
+	group := daemons(t, []string{"1", "2", markup}, "--mode", "majority", "--meta", markup)
+	p := open(t, group[0].url)
+	for _, selector := range []string{"#headline", "#facts", "#voters", "#lease", "#peers", "#events"} {
+		p.see(selector, markup)
+	}
+	p.see("#lease", "2 of 3 needed")
+	p.wantNoInjection()
+	p.wantFitsAPhone()
+
+	check(t, group[1].Process.Kill())
+	check(t, group[2].Process.Kill())
+	p.see("#headline", "No leader")
+	p.see("#lease", "not held")
+	p.see("#problems", "needed")
+}
