@@ -16,8 +16,15 @@ import (
 	"github.com/doyen/doyen/internal/lab/scenario"
 )
 
-// Panicked stands in for a promise when a run panics.
-const Panicked check.Promise = "panic"
+// Failures that no promise names.
+const (
+	Panicked check.Promise = "panic"
+	Stormed  check.Promise = "traffic"
+)
+
+// stormRate is the most packets that the average node may send in a beat, over stormBeats beats. It is
+// far above what any election needs.
+const stormRate, stormBeats = 150, 10
 
 // maxKept bounds the failures that a summary keeps for each promise.
 const maxKept = 10
@@ -85,13 +92,30 @@ func (s Soak) try(sc *scenario.Scenario) (run *scenario.Run, violation *check.Vi
 		}
 	}()
 	run.Checker.OnViolation = func(check.Violation) { run.Sim.Halt() }
+	watchTraffic(run, func(v check.Violation) { violation = &v })
 	switch result := run.Execute(); {
+	case violation != nil:
 	case len(result.Violations) > 0:
 		violation = &result.Violations[0]
 	case !result.Converged:
 		violation = &check.Violation{Promise: check.Agreement, At: result.Elapsed, Text: "the islands do not agree at the end"}
 	}
 	return run, violation, nil
+}
+
+// watchTraffic ends a run whose nodes keep each other talking.
+func watchTraffic(run *scenario.Run, report func(check.Violation)) {
+	s, before := run.Sim, int64(0)
+	var look func()
+	look = func() {
+		if rate := (s.Sent().Packets - before) / int64(stormBeats*s.Len()); rate > stormRate {
+			report(check.Violation{Promise: Stormed, At: s.Now(), Text: fmt.Sprintf("each node sends %d packets a beat", rate)})
+			s.Halt()
+		}
+		before = s.Sent().Packets
+		s.At(s.Now()+stormBeats*run.Beat, look)
+	}
+	s.At(0, look)
 }
 
 func (s *Summary) add(seed uint64, run *scenario.Run, violation *check.Violation) {
