@@ -95,7 +95,14 @@ func (d *drawing) cutPair() scenario.Step {
 	return scenario.Step{Do: "cut", Nodes: d.target(), Peers: d.someNodes(len(d.Nodes) - 1), OneWay: d.percent(40), For: d.lengthOrForever()}
 }
 
+// canDiscover reports whether nodes can find a link that is new. Two that know only their first
+// neighbours, and have no multicast, would never try it.
+func (d *drawing) canDiscover() bool { return d.Peers == nil || d.Multicast }
+
 func (d *drawing) connect() scenario.Step {
+	if !d.canDiscover() {
+		return d.cutPair()
+	}
 	return scenario.Step{Do: "connect", Nodes: d.node(), Peers: d.node(), For: d.lengthOrForever()}
 }
 
@@ -123,7 +130,7 @@ func (d *drawing) flap() scenario.Step {
 }
 
 func (d *drawing) move() scenario.Step {
-	if d.Topology != "radio" {
+	if d.Topology != "radio" || !d.canDiscover() {
 		return d.cutPair()
 	}
 	return scenario.Step{Do: "move", Nodes: d.target(), Place: []float64{float64(d.between(-300, 1300)), float64(d.between(-300, 1300))}, For: d.ticks(beat, 60*beat).span()}

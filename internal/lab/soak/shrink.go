@@ -103,7 +103,7 @@ func removeNode(s *scenario.Scenario, id string) {
 
 func (k *shrinker) dropSettings() {
 	k.attempt(func(s *scenario.Scenario) { s.Topology = "full" })
-	k.attempt(func(s *scenario.Scenario) { s.Multicast = false })
+	k.attempt(func(s *scenario.Scenario) { s.Multicast, s.Peers = false, nil })
 	k.attempt(func(s *scenario.Scenario) { s.Link = nil })
 	k.attempt(func(s *scenario.Scenario) { s.Node = nil })
 	for field := range reflect.TypeFor[scenario.Settings]().Fields() {
