@@ -37,7 +37,8 @@ func (e *Engine) contested(l *link, addr string, p *wire.Packet) bool {
 		l.rival, l.rivalAt = p.FromBoot, e.now
 		e.drop(Unproved, addr, "")
 	case l.LastHeard > l.rivalAt:
-		l.rivalAt = e.now
+		// No window has seen the clone's packets, so only a later echo keeps them from being replayed.
+		l.rivalAt, l.opened = e.now, e.stamp()
 		e.drop(Cloned, addr, cloneAdvice(l.id, l.addr))
 		e.answerStranger(addr, wire.Clash, p)
 	case e.now-l.rivalAt < contestBeats*e.config.Heartbeat:

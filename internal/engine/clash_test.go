@@ -50,6 +50,7 @@ func TestADeadClonesPacketsCannotTakeTheSession(t *testing.T) {
 	r := newRig(t)
 	_, b := r.pair()
 	r.cloneOfA()
+	r.settle()
 	r.kill("clone")
 	for _, f := range slices.Clone(r.log) {
 		if f.from == "clone" {

@@ -27,6 +27,7 @@ type Engine struct {
 	start, now Time
 	book       book
 	backlog    backlog
+	multicast  uint64 // the counter of the last multicast packet
 	challenges limiter
 	clash      clash
 	greeting   greeting

@@ -26,7 +26,9 @@ func (e *Engine) introductions(l *link, room int) []byte {
 	e.options = e.options[:0]
 	for n := 0; n < min(introductionsPerPacket, len(all)) && room-len(e.options) >= maxIntroduction; n++ {
 		other := all[l.introduced%len(all)]
-		l.introduced++
+		if l.introduced++; l.introduced >= 2*len(all) {
+			l.introduced = len(all) // the same place in the round, and no overflow
+		}
 		if other == l || other.Boot == 0 || len(other.addr) > election.MaxAddr || e.now-other.LastHeard > evictAfter*e.config.Heartbeat {
 			continue
 		}

@@ -20,7 +20,7 @@ type link struct {
 	// The peer's stamps.
 	stamp     uint64
 	stampAt   Time
-	multicast uint64 // of its newest multicast packet
+	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
 
 	fastest time.Duration // round trip
 

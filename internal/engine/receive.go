@@ -22,9 +22,7 @@ func (e *Engine) Receive(now Time, addr string, datagram []byte) {
 	l := e.book.links[string(p.From)]
 	switch {
 	case p.FromBoot == e.config.Boot:
-		if !p.Multicast {
-			e.book.identify(addr, e.config.ID)
-		}
+		e.receiveOwn(addr, &p)
 	case p.Algorithm != e.config.Algorithm.Code:
 		e.drop(Mismatched, addr, "")
 	case p.Multicast:
@@ -39,6 +37,18 @@ func (e *Engine) Receive(now Time, addr string, datagram []byte) {
 		}
 	}
 	e.observe()
+}
+
+// receiveOwn learns which nameless address in a shared list is this node's. A played-back packet must
+// not take an address from the peer that answers there.
+func (e *Engine) receiveOwn(addr string, p *wire.Packet) {
+	switch l := e.book.links[e.book.idAt[addr]]; {
+	case p.Multicast:
+	case p.Kind != wire.Hello || l != nil && l.addr == addr:
+		e.drop(Replayed, addr, "it is this node's own; a peer is listed at this node's address, or somebody replays packets")
+	default:
+		e.book.identify(addr, e.config.ID)
+	}
 }
 
 // proves reports whether p was made for this run, and later than any packet of a closed session.
@@ -168,10 +178,10 @@ func (e *Engine) receiveMulticast(l *link, addr string, p *wire.Packet) {
 	switch {
 	case l == nil || l.Boot != p.FromBoot:
 		e.challenge(addr, p)
-	case p.Stamp <= l.multicast:
+	case p.Counter <= l.multicast:
 		e.drop(Unproved, addr, "")
 	default:
-		l.multicast = p.Stamp
+		l.multicast = p.Counter
 		if p.Kind == wire.Beacon && l.addr != addr {
 			e.challenge(addr, p) // it may have moved
 		}

@@ -17,6 +17,11 @@ func (e *Engine) timeOf(stamp uint64) Time { return e.start + Time(stamp-1)*time
 func (e *Engine) emit(addr string, p *wire.Packet) {
 	p.Algorithm, p.From, p.FromBoot = e.config.Algorithm.Code, e.id, e.config.Boot
 	p.Stamp, p.Book = e.stamp(), e.book.digest
+	if p.Multicast {
+		// Stamps alone would make the second packet of one instant look like a replay.
+		e.multicast = max(e.multicast+1, p.Stamp)
+		p.Counter = e.multicast
+	}
 	from := len(e.buffer)
 	e.buffer = e.keys.Seal(e.buffer, p)
 	e.out.Packets = append(e.out.Packets, Packet{addr, p.Kind, e.buffer[from:len(e.buffer):len(e.buffer)]})

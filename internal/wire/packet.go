@@ -50,7 +50,7 @@ type Packet struct {
 	From      []byte
 	FromBoot  election.Boot
 	ToBoot    election.Boot // zero if the sender does not know it, and in a multicast packet
-	Counter   uint64        // rises by one with each packet on this link; zero outside a session
+	Counter   uint64        // rises with each packet of a session, or each multicast; otherwise zero
 	Stamp     uint64        // the sender's clock, in microseconds; never zero
 	Echo      uint64        // the newest stamp that the sender has from the receiver, or zero
 	Held      uint64        // microseconds between that stamp's arrival and this packet's departure
