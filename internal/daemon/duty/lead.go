@@ -82,7 +82,7 @@ func (d *Duty) grace() time.Duration {
 // timeLeft is how long the job may go on if the watchdog hears no more from this process.
 func (d *Duty) timeLeft(node *doyen.Node, term doyen.Term) time.Duration {
 	if deadline, leased := term.Deadline(); leased {
-		// The watchdog needs two graces, and must be done when the lease is.
+		// One grace is the command's, to end by itself. The other is the watchdog's, to kill it in time.
 		return max(time.Until(deadline), 0) - 2*d.grace()
 	}
 	if !term.Held() {
@@ -116,7 +116,7 @@ func (d *Duty) judge(outcome watchdog.Outcome, term doyen.Term) error {
 	case watchdog.AddressFailed:
 		d.fitness.addressFailed(errors.New(outcome.Problem))
 	case watchdog.Died:
-		log.Warn("the watchdog stalled or was killed, and the work with it", "watchdog", outcome.Problem)
+		log.Warn("the watchdog died, and the work was killed", "watchdog", outcome.Problem)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package watchdog
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -38,13 +39,13 @@ func serve() error {
 
 	in := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
 	g := &guard{stopAt: never, killAt: never}
-	if err := in.Decode(&g.job); err == io.EOF {
+	if err := in.Decode(&g.job); errors.Is(err, io.EOF) {
 		return nil // the daemon died first
 	} else if err != nil {
 		return err
 	}
 	var err error
-	if g.fuse, err = newFuse(); err != nil {
+	if g.alarm, err = newAlarm(g.job.Grace / 2); err != nil {
 		return err
 	}
 	if g.tree, err = newTree(); err != nil {
@@ -69,15 +70,15 @@ const never = time.Duration(math.MaxInt64)
 // guard is the watchdog's state. Its loop waits on no I/O: even the addresses, whose system calls can
 // block on a kernel lock, are left to another goroutine.
 type guard struct {
-	job  Job
-	tree *tree
-	fuse fuse
+	job   Job
+	tree  *tree
+	alarm *alarm
 
 	begun    bool
 	stopAt   time.Duration // the deadline; never once the job has been stopped for good
 	killAt   time.Duration // never until the job is ending
-	killing  bool
-	outcome  Outcome // its Cause is set once the job is ending
+	rounds   int           // of killing
+	outcome  Outcome       // its Cause is set once the job is ending
 	announce chan struct{}
 	held     chan struct{}
 	released chan error // nil while no address is held
@@ -88,7 +89,6 @@ func (g *guard) run(orders <-chan order) error {
 	ctx, release := context.WithCancel(context.Background())
 	defer release()
 	g.release = release
-	timer := time.NewTimer(never)
 	for !g.ending() || g.tree.alive || g.released != nil {
 		select {
 		case o, open := <-orders:
@@ -111,9 +111,9 @@ func (g *guard) run(orders <-chan order) error {
 			if code, exited := g.tree.reap(); exited && !g.ending() {
 				g.stop(Outcome{Cause: Exited, Code: code})
 			}
-		case <-timer.C:
+		case <-g.alarm.rings:
 		}
-		if err := g.enforce(timer); err != nil {
+		if err := g.enforce(); err != nil {
 			return err
 		}
 	}
@@ -170,41 +170,29 @@ func (g *guard) stop(outcome Outcome) {
 	g.stopAt = never
 }
 
-// enforce does what is due, and sets the timer and the fuse for what comes next.
-func (g *guard) enforce(timer *time.Timer) error {
-	if bootClock() >= g.stopAt {
+// enforce does what is due, and sets the alarm for what comes next.
+func (g *guard) enforce() error {
+	now := bootClock()
+	if now >= g.stopAt {
 		g.stop(Outcome{Cause: Lapsed})
 	}
-	if g.ending() && (!g.tree.alive || bootClock() >= g.killAt) {
-		return g.finish(timer)
+	if g.ending() && !g.tree.alive {
+		g.release()
 	}
-	killAt := g.killAt
-	if g.stopAt != never {
-		killAt = min(killAt, g.stopAt+g.job.Grace)
-	}
-	if killAt == never {
-		return nil
-	}
-	timer.Reset(min(g.stopAt, killAt) - bootClock())
-	return g.fuse.set(killAt + g.job.Grace/2)
-}
-
-// finish kills what is left and lets the addresses go.
-func (g *guard) finish(timer *time.Timer) error {
-	if !g.killing {
-		g.killing = true
+	next := min(g.stopAt, g.killAt)
+	if now >= g.killAt {
 		if g.outcome.Cause == Drained && g.tree.alive {
 			g.outcome.Cause = Overstayed
 		}
-		g.release()
-		// From here on the fuse would only cut the killing short.
-		if err := g.fuse.set(bootClock() + killLimit); err != nil {
-			return err
-		}
-	}
-	if g.tree.alive {
 		g.tree.kill()
-		timer.Reset(killRound)
+		g.release()
+		if g.rounds++; g.rounds > int(killLimit/killRound) {
+			return errors.New("the work has outlasted SIGKILL")
+		}
+		next = bootClock() + killRound
 	}
-	return nil
+	if next == never {
+		return nil
+	}
+	return g.alarm.set(next)
 }

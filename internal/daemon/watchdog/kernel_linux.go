@@ -2,6 +2,8 @@ package watchdog
 
 import (
 	"fmt"
+	"os"
+	"os/signal"
 	"time"
 	"unsafe"
 
@@ -17,31 +19,42 @@ func bootClock() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// fuse is a kernel timer that kills this process, even while it is stopped. Go's timers stand still
-// during a suspend, so it is also the fuse that acts on waking.
-type fuse int32
+// alarm is a kernel timer on the boot clock. Go's own timers stand still during a suspend, and in a
+// stopped process. This one rings with SIGCONT, which also sets a stopped process going again.
+//
+// It rings twice, a gap apart, because a SIGSTOP cancels a SIGCONT that has not yet been handled.
+type alarm struct {
+	timers [2]int32
+	gap    time.Duration
+	rings  chan os.Signal
+}
 
-func newFuse() (fuse, error) {
+func newAlarm(gap time.Duration) (*alarm, error) {
+	a := &alarm{gap: gap, rings: make(chan os.Signal, 1)}
+	signal.Notify(a.rings, unix.SIGCONT)
 	// struct sigevent, with room for the kernel's padding. The zero notify is SIGEV_SIGNAL.
 	event := struct {
 		value         uintptr
 		signo, notify int32
 		_             [64]byte
-	}{signo: int32(unix.SIGKILL)}
-	var f fuse
-	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_BOOTTIME, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&f)))
-	if errno != 0 {
-		return 0, fmt.Errorf("timer_create: %w", errno)
+	}{signo: int32(unix.SIGCONT)}
+	for i := range a.timers {
+		_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_BOOTTIME, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&a.timers[i])))
+		if errno != 0 {
+			return nil, fmt.Errorf("timer_create: %w", errno)
+		}
 	}
-	return f, nil
+	return a, nil
 }
 
-// set moves the fuse to a time on the boot clock.
-func (f fuse) set(at time.Duration) error {
-	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}
-	_, _, errno := unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(f), unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
-	if errno != 0 {
-		return fmt.Errorf("timer_settime: %w", errno)
+func (a *alarm) set(at time.Duration) error {
+	for _, timer := range a.timers {
+		spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}
+		_, _, errno := unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(timer), unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
+		if errno != 0 {
+			return fmt.Errorf("timer_settime: %w", errno)
+		}
+		at += a.gap
 	}
 	return nil
 }

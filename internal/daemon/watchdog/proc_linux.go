@@ -3,62 +3,101 @@ package watchdog
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
 )
 
-// processes lists the processes that pass the filter. Those that end meanwhile are left out.
-func processes(filter func(procfs.Proc) bool) []procfs.ProcStat {
-	all, _ := procfs.AllProcs() // the callers look again, and Supported has found /proc
-	var found []procfs.ProcStat
-	for _, p := range all {
-		if !filter(p) {
-			continue
-		}
-		if stat, err := p.Stat(); err == nil {
-			found = append(found, stat)
+// stats describes the processes that still exist.
+func stats(pids []int) (found []procfs.ProcStat) {
+	for _, pid := range pids {
+		if p, err := procfs.NewProc(pid); err == nil {
+			if stat, err := p.Stat(); err == nil {
+				found = append(found, stat)
+			}
 		}
 	}
 	return found
+}
+
+// processes lists the ids of the processes that pass the filter.
+func processes(filter func(procfs.Proc) bool) (pids []int) {
+	all, _ := procfs.AllProcs() // the callers look again, and Supported has found /proc
+	for _, p := range all {
+		if filter(p) {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
+}
+
+// childLister gives the ids of a process's children.
+type childLister func(parent int) []int
+
+// children prefers the kernel's own lists, whose cost does not grow with the host's other processes.
+// Small kernels are built without them.
+func children() childLister {
+	if _, err := os.Stat("/proc/thread-self/children"); err == nil {
+		return listedChildren
+	}
+	return scanChildren()
+}
+
+func listedChildren(parent int) (pids []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // the thread may have ended
+		for field := range strings.FieldsSeq(string(text)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+func scanChildren() childLister {
+	byParent := map[int][]int{}
+	for _, p := range stats(processes(func(procfs.Proc) bool { return true })) {
+		byParent[p.PPID] = append(byParent[p.PPID], p.PID)
+	}
+	return func(parent int) []int { return byParent[parent] }
 }
 
 // descendants lists the processes below root, parents first.
-func descendants(root int) []procfs.ProcStat {
-	children := map[int][]procfs.ProcStat{}
-	for _, p := range processes(func(procfs.Proc) bool { return true }) {
-		children[p.PPID] = append(children[p.PPID], p)
-	}
-	found := children[root]
-	delete(children, root)
+func descendants(root int, childrenOf childLister) []procfs.ProcStat {
+	found := stats([]int{root})
 	for i := 0; i < len(found); i++ {
 		parent := found[i]
-		for _, child := range children[parent.PID] {
-			// A child older than its parent belongs to an earlier owner of the parent's id.
-			if child.Starttime >= parent.Starttime {
-				found = append(found, child)
-			}
+		below := stats(childrenOf(parent.PID))
+		// Any of these ids may have passed to a stranger meanwhile, and so may the parent's.
+		if stillThere(parent) {
+			found = append(found, slices.DeleteFunc(below, func(p procfs.ProcStat) bool { return p.PPID != parent.PID })...)
 		}
-		delete(children, parent.PID)
 	}
-	return found
+	return found[min(1, len(found)):]
+}
+
+// stillThere reports whether a listed process still owns its id, going by its start time.
+func stillThere(listed procfs.ProcStat) bool {
+	now := stats([]int{listed.PID})
+	return len(now) == 1 && now[0].Starttime == listed.Starttime
 }
 
 // send signals a listed process, and never a later owner of its id: FindProcess pins the present owner
-// with a pidfd, and the start time then shows whether that is the one listed.
+// with a pidfd before the check.
 func send(listed procfs.ProcStat, signal syscall.Signal) {
 	pinned, err := os.FindProcess(listed.PID)
 	if err != nil {
 		return
 	}
 	defer func() { _ = pinned.Release() }()
-	p, err := procfs.NewProc(listed.PID)
-	if err != nil {
-		return
-	}
-	if now, err := p.Stat(); err == nil && now.Starttime == listed.Starttime {
+	if stillThere(listed) {
 		_ = pinned.Signal(signal) // a survivor is listed again
 	}
 }
@@ -72,7 +111,7 @@ func killMarked(mark string) error {
 	giveUp := time.Now().Add(killLimit)
 	// A process shows no environment in the middle of an exec, so one clean round is not enough.
 	for clean := 0; clean < 2; time.Sleep(killRound) {
-		strays := processes(marked)
+		strays := stats(processes(marked))
 		if clean++; len(strays) == 0 {
 			continue
 		}

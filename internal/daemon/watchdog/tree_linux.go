@@ -72,7 +72,7 @@ func (t *tree) terminate() {
 		return
 	}
 	// The list comes first, so that it leaves out what a handler starts in order to clean up.
-	all := descendants(os.Getpid())
+	all := descendants(os.Getpid(), children())
 	if t.root != 0 {
 		_ = syscall.Kill(-t.root, syscall.SIGTERM) // whatever this misses is killed later
 	}
@@ -85,8 +85,11 @@ func (t *tree) terminate() {
 
 // kill sends SIGKILL to every process. A stray may fork meanwhile, so it is repeated while any is alive.
 func (t *tree) kill() {
+	if !t.alive {
+		return
+	}
 	t.wire.trip()
-	for _, p := range descendants(os.Getpid()) {
+	for _, p := range descendants(os.Getpid(), children()) {
 		send(p, syscall.SIGKILL)
 	}
 }

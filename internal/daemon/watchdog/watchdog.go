@@ -6,7 +6,7 @@
 //
 //   - The daemon stalls: the deadline passes. The daemon dies: the pipe closes.
 //   - A process leaves the command's group: it is still a descendant, as the watchdog adopts orphans.
-//   - The watchdog stalls, or the machine sleeps: a kernel timer kills the watchdog.
+//   - The watchdog is stopped, or the machine sleeps: a kernel timer on the boot clock wakes it.
 //   - The watchdog dies: the kernel kills the command's group and lets the addresses expire, and the
 //     daemon kills the strays, which it knows by a mark in their environment.
 package watchdog
@@ -27,8 +27,7 @@ type Job struct {
 	Args      []string
 	Addresses vip.Set
 
-	// Grace is the time from SIGTERM, at the deadline, to SIGKILL. Half as long again after that, the
-	// kernel steps in. So all is over within two graces of the deadline.
+	// Grace is the time from SIGTERM, at the deadline, to SIGKILL.
 	Grace time.Duration
 	// StopTimeout is the time from SIGTERM to SIGKILL in a drain, as long as the deadline is kept ahead.
 	StopTimeout time.Duration

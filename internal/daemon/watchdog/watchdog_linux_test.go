@@ -17,9 +17,8 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	long = time.Hour
-	// grace leaves the watchdog half a second to act before its fuse does, even on a loaded machine.
-	grace = time.Second
+	long  = time.Hour
+	grace = 100 * time.Millisecond
 
 	// family is the worst command: it ignores SIGTERM, and has a child in its group, a child in another
 	// session, and an orphan in a third that keeps forking. It prints the watchdog's id when all are up.
@@ -134,11 +133,13 @@ func TestKernelKillsTheGroupOfAKilledWatchdog(t *testing.T) {
 	r.expect(Died, 0)
 }
 
-func TestKernelKillsAFrozenWatchdog(t *testing.T) {
-	r := start(t, script(`trap 'kill -STOP $PPID' TERM; setsid sleep 60 & echo; while :; do sleep 0.05; done 2>/dev/null`))
+func TestKernelWakesAFrozenWatchdog(t *testing.T) {
+	job := script(`trap 'kill -STOP $PPID' TERM; setsid sleep 60 & echo; while :; do sleep 0.02; done 2>/dev/null`)
+	job.Grace = 2 * time.Second // so that even on a loaded machine the stop comes long before the kill is due
+	r := start(t, job)
 	r.begin(1)
 	r.extend(grace)
-	r.expect(Died, 0)
+	r.expect(Lapsed, 0)
 }
 
 func TestWatchdogOutlastsPoliteSignals(t *testing.T) {
@@ -219,9 +220,9 @@ func TestExitStatus(t *testing.T) {
 func TestAReusedIDIsNotSignalled(t *testing.T) {
 	r := start(t, script(`echo $PPID; exec sleep 60`))
 	pid, _ := strconv.Atoi(r.begin(1))
-	listed := descendants(pid)
-	if len(listed) != 1 {
-		t.Fatalf("listed %d processes, want the command", len(listed))
+	listed, scanned := descendants(pid, children()), descendants(pid, scanChildren())
+	if len(listed) != 1 || len(scanned) != 1 || listed[0].PID != scanned[0].PID {
+		t.Fatalf("listed %v and scanned %v, want the command", listed, scanned)
 	}
 	earlier := listed[0]
 	earlier.Starttime--
