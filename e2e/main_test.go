@@ -1,0 +1,66 @@
+//go:build linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+)
+
+// beat is every node's --heartbeat. Without root the nodes cannot outrank other load, and need more slack.
+var beat = 100 * time.Millisecond
+
+// timeLimit is how long anything may take before a test calls it a failure.
+const timeLimit = 30 * time.Second
+
+var binaries string // a folder
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so more can run at once than there are cores. The command line still wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	if os.Geteuid() != 0 {
+		beat *= 3
+	}
+	var err error
+	if binaries, err = os.MkdirTemp("", "doyen-e2e"); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(binaries) }()
+	m.Run()
+}
+
+var doyenBinary = sync.OnceValues(func() (string, error) { return build("doyen") })
+
+func build(name string, flags ...string) (string, error) {
+	// go test caches a result until a file that the test itself looked at changes.
+	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.Name() == ".git" || entry.Name() == "node_modules":
+			err = fs.SkipDir
+		case filepath.Ext(path) == ".go":
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(binaries, name)
+	args := append(append([]string{"build", "-buildvcs=false", "-o", path}, flags...), "../cmd/doyen")
+	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+func beats(n int) time.Duration { return time.Duration(n) * beat }
