@@ -23,6 +23,7 @@ type drawing struct {
 	*rand.Rand
 	*scenario.Scenario
 	faults []fault
+	end    ticks // of the faults; their gaps and greatest lengths scale with it
 }
 
 // Draw makes the scenario that a seed stands for.
@@ -38,7 +39,7 @@ func Draw(seed uint64) *scenario.Scenario {
 func newDrawing(seed uint64) *drawing {
 	s := &scenario.Scenario{Title: fmt.Sprintf("Soak seed %d", seed), Seed: &seed}
 	s.Heartbeat = "100ms"
-	return &drawing{rand.New(rand.NewPCG(seed, faultBeats)), s, faults}
+	return &drawing{rand.New(rand.NewPCG(seed, faultBeats)), s, faults, faultBeats * beat}
 }
 
 func (d *drawing) finish() *scenario.Scenario {

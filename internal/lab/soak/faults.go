@@ -27,8 +27,8 @@ func (d *drawing) drawTimeline() {
 	for range d.between(1, 6) {
 		kinds = append(kinds, oneOf(d, d.faults...))
 	}
-	const end = faultBeats * beat
-	gap := oneOf(d, 6*beat, 20*beat, 50*beat, 100*beat, 150*beat)
+	end := d.end
+	gap := oneOf(d, 6*beat, end/25, end/10, end/5, end*3/10)
 	for at := d.ticks(0, 2*gap); at < end; at += d.ticks(0, 2*gap) {
 		step := oneOf(d, kinds...)(d)
 		step.At = at.span()
@@ -63,7 +63,7 @@ func (d *drawing) target() scenario.Names {
 
 // length favours the lengths around a follower's patience, where the races are.
 func (d *drawing) length() ticks {
-	return oneOf(d, d.ticks(5, 78), d.ticks(78, 4*beat), d.ticks(78, 4*beat), d.ticks(4*beat, 25*beat), d.ticks(25*beat, 120*beat))
+	return oneOf(d, d.ticks(5, 78), d.ticks(78, 4*beat), d.ticks(78, 4*beat), d.ticks(4*beat, 25*beat), d.ticks(25*beat, max(25*beat, d.end*6/25)))
 }
 
 func (d *drawing) lengthOrForever() scenario.Span {
@@ -73,7 +73,7 @@ func (d *drawing) lengthOrForever() scenario.Span {
 	return d.length().span()
 }
 
-func (d *drawing) longWhile() scenario.Span { return d.ticks(10*beat, 150*beat).span() }
+func (d *drawing) longWhile() scenario.Span { return d.ticks(10*beat, d.end*3/10).span() }
 
 func lasting(action string) fault {
 	return func(d *drawing) scenario.Step {

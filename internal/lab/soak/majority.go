@@ -6,15 +6,19 @@ import (
 	"github.com/doyen/doyen/internal/lab/scenario"
 )
 
+// majorityBeats is short, as the danger to a lease is in the few beats around a fault.
+const majorityBeats = 120
+
 // DrawMajority makes the scenario that a seed stands for in majority mode. It keeps to what P6 assumes,
 // and no more: clocks within 1%, a minority of disks lost, and at most two lists of voters, one voter apart.
 func DrawMajority(seed uint64) *scenario.Scenario {
 	d := newDrawing(seed)
-	d.Mode = "majority"
+	d.Mode, d.end = "majority", majorityBeats*beat
 	d.drawNetwork(oneOf(d, 3, 3, 3, 4, 5, 5, d.between(minNodes, 9), d.between(3, 9)))
 	d.drawRanks()
 	d.MinIsland = nil
 	d.drawHosts()
+	d.forSome(90, 100, func(s *scenario.Settings) { s.Start = "" }) // a new group waits for its last voter
 	d.forSome(50, 100, func(s *scenario.Settings) { s.Drift = new(oneOf(d, -maxDrift, maxDrift)) })
 	d.forSome(50, 70, func(s *scenario.Settings) { s.Disk = &scenario.Disk{Latency: d.ticks(0, oneOf(d, 10, beat)).span()} })
 	d.forSome(25, 50, func(s *scenario.Settings) { s.Lease = d.lease() })
