@@ -156,7 +156,7 @@ func (s *Study) Summarise(w io.Writer) error {
 		fmt.Fprintf(w, "\nThe real clock against the simulator, with a tick of %v:\n", s.RealTick)
 	}
 	for _, gap := range s.Gaps() {
-		fmt.Fprintf(w, "  %s: off by %.1f%% on average over %d sizes, and at worst %.1f%% (%d nodes); %d trials unfinished\n", gap.Title, gap.Mean, gap.Sizes, gap.Worst, gap.WorstAt, gap.Unfinished)
+		fmt.Fprintf(w, "  %s: off by %.1f%% on average over %d sizes, and at worst %.1f%% (%d nodes); %d trials with no agreement\n", gap.Title, gap.Mean, gap.Sizes, gap.Worst, gap.WorstAt, gap.Unfinished)
 	}
 	return nil
 }
