@@ -20,7 +20,7 @@ It opens no port, runs no command and writes nothing, so it is safe beside a run
 		Example: "  doyen check --config /etc/doyen/doyen.toml",
 	}
 	flags := addNodeFlags(cmd)
-	cmd.SetUsageTemplate(sameFlagsAsRun)
+	cmd.SetUsageFunc(usageWith(sameFlagsAsRun))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		settings, err := flags.Load()
 		if err != nil {
@@ -47,5 +47,3 @@ It opens no port, runs no command and writes nothing, so it is safe beside a run
 	}
 	return cmd
 }
-
-const sameFlagsAsRun = "Usage:\n  {{.UseLine}}\n\nExample:\n{{.Example}}\n\nIt takes the flags, variables and file of 'doyen run'; see 'doyen run --help'.\n"

@@ -25,7 +25,7 @@ Two nodes can then lead at once, and tokens can repeat, unless
 		Example: "  doyen force-new-group --config /etc/doyen/doyen.toml --voters a --token-floor 5000",
 	}
 	flags := addNodeFlags(cmd)
-	cmd.SetUsageTemplate(sameFlagsAsRun)
+	cmd.SetUsageFunc(usageWith(sameFlagsAsRun))
 	floorText := cmd.Flags().String("token-floor", "", "the next token is above `N`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		floor, err := strconv.ParseUint(*floorText, 10, 64)

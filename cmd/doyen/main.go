@@ -6,12 +6,9 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/duty"
 )
 
@@ -39,7 +36,6 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate(versionLine())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		newDemoCommand(),
@@ -52,17 +48,4 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		newVersionCommand(),
 	)
 	return root
-}
-
-func explainFlagError(cmd *cobra.Command, err error) error {
-	hint := fmt.Sprintf("see '%s --help'", cmd.CommandPath())
-	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --"); unknown && cmd.Flags().Lookup("peer") != nil {
-		hint = config.Suggest(name)
-	}
-	err = fmt.Errorf("%w; %s", err, hint)
-	// Parsing stopped short of the command, if there is one.
-	if dash := slices.Index(os.Args, "--"); cmd.Name() == "run" && dash > 0 && dash < len(os.Args)-1 {
-		return statusError{statusOwnFailure, err}
-	}
-	return err
 }

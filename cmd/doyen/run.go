@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,9 @@ import (
 	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/duty"
 )
+
+// gcPercent keeps 1 MB of garbage where Go's default keeps 4. The live heap is tiny, so collecting is cheap.
+const gcPercent = 25
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -29,7 +33,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
   doyen run --key-file doyen.key --peer 10.0.0.1:7420,10.0.0.2:7420,10.0.0.3:7420 -- ./my-job`,
 	}
 	flags := addNodeFlags(cmd)
-	cmd.SetUsageTemplate("Usage:\n  {{.UseLine}}\n\nExample:\n{{.Example}}\n" + config.Help())
+	cmd.SetUsageFunc(usageWith(config.Help))
 	cmd.RunE = func(cmd *cobra.Command, command []string) error {
 		// Signals are caught first of all: each of them would otherwise end the process with no handover.
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
@@ -38,6 +42,10 @@ SIGHUP reloads the keys, the peers and the priority.`,
 		signal.Notify(reloads, syscall.SIGHUP)
 		// A closed log or events pipe is no reason to die. Ignoring the signal would pass on to the command.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
+		}
 
 		settings, err := flags.Load()
 		if err != nil {

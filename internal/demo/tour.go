@@ -20,6 +20,14 @@ const (
 	MaxNodes = cluster.MaxNodes
 )
 
+const (
+	// steadyBeats is how long an agreement must hold to count, so that a passing one does not.
+	steadyBeats = 5
+	// The whole tour gives up after the longer of these.
+	limitBeats = 180
+	limitTime  = 18 * time.Second
+)
+
 // Options shape a tour.
 type Options struct {
 	Nodes     int
@@ -36,12 +44,17 @@ type tour struct {
 	cluster *cluster.Cluster
 	witness *witness
 	alive   []int
-	leaders []int // one for each island, as of the last step
+	islands [][]int // as of the last step
+	leaders []int   // one for each island
 }
 
 // Run tells the story to out. It fails if the nodes do not agree in time, or if ctx ends.
 func Run(ctx context.Context, o Options, out io.Writer) error {
-	t := &tour{Options: o, narrator: &narrator{out, o.Colour}, witness: newWitness(o.Nodes, o.Heartbeat)}
+	t := &tour{Options: o, narrator: &narrator{out, o.Colour}, witness: newWitness(o.Nodes)}
+	limit := max(limitTime, limitBeats*o.Heartbeat)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("the nodes did not agree within %s; if this machine is very busy, try a longer --heartbeat", limit))
+	defer cancel()
 	defer func() {
 		if t.cluster != nil {
 			t.cluster.Close()
@@ -49,18 +62,26 @@ func Run(ctx context.Context, o Options, out io.Writer) error {
 	}()
 	t.title(fmt.Sprintf("%d real nodes on loopback UDP, with the %s algorithm and a heartbeat every %s", o.Nodes, o.Algorithm, o.Heartbeat))
 	for i, step := range []func(context.Context) error{t.start, t.kill, t.split, t.heal} {
+		if err := t.rest(ctx); err != nil {
+			return err
+		}
 		t.step(i + 1)
 		if err := step(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-time.After(o.Pace):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
 	}
 	t.farewell(t.cluster.ID(t.leaders[0]))
 	return nil
+}
+
+// rest gives the reader time, and then looks again at who leads: on a busy machine that may have changed.
+func (t *tour) rest(ctx context.Context) error {
+	if t.islands == nil {
+		return nil
+	}
+	outcome, err := t.witness.await(ctx, t.islands, t.Pace)
+	t.leaders = outcome.leaders
+	return err
 }
 
 func (t *tour) start(ctx context.Context) (err error) {
@@ -108,12 +129,12 @@ func (t *tour) heal(ctx context.Context) error {
 
 // settle waits until each island agrees on a leader, and tells how it got there.
 func (t *tour) settle(ctx context.Context, began time.Time, islands ...[]int) error {
-	outcome, err := t.witness.await(ctx, islands)
+	outcome, err := t.witness.await(ctx, islands, steadyBeats*t.Heartbeat)
 	t.timeline(began, outcome.turns)
 	if err != nil {
 		return err
 	}
-	t.leaders = outcome.leaders
+	t.islands, t.leaders = islands, outcome.leaders
 	t.picture(t.cluster, islands, t.leaders)
 	verdict := t.names(t.leaders) + " leads"
 	if len(islands) > 1 {

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -10,16 +9,8 @@ import (
 	"github.com/doyen/doyen"
 )
 
-const (
-	// steadyBeats is how long an agreement must hold to count, so that a passing one does not.
-	steadyBeats = 5
-	// giveUpBeats is how long one step may take.
-	giveUpBeats = 100
-)
-
 // witness follows the events of all nodes.
 type witness struct {
-	beat time.Duration
 	news chan struct{}
 
 	mu     sync.Mutex
@@ -33,8 +24,8 @@ type outcome struct {
 	turns   []doyen.Event
 }
 
-func newWitness(nodes int, beat time.Duration) *witness {
-	return &witness{beat: beat, news: make(chan struct{}, 1), latest: make([]doyen.Event, nodes)}
+func newWitness(nodes int) *witness {
+	return &witness{news: make(chan struct{}, 1), latest: make([]doyen.Event, nodes)}
 }
 
 func (w *witness) record(i int, e doyen.Event) {
@@ -52,29 +43,22 @@ func (w *witness) record(i int, e doyen.Event) {
 	}
 }
 
-// await returns once every island has had one leader, named by all its nodes, for a few beats.
-func (w *witness) await(ctx context.Context, islands [][]int) (outcome, error) {
-	giveUp := time.After(giveUpBeats * w.beat)
+// await returns once every island has one leader, named by all its nodes, and nothing has changed for quiet.
+func (w *witness) await(ctx context.Context, islands [][]int, quiet time.Duration) (outcome, error) {
 	for {
 		result, agreed := w.agreement(islands)
 		var steady <-chan time.Time
 		if agreed {
-			steady = time.After(steadyBeats * w.beat)
+			steady = time.After(quiet)
 		}
-		var err error
 		select {
 		case <-w.news:
-			continue
 		case <-steady:
+			result.turns = w.takeTurns()
+			return result, nil
 		case <-ctx.Done():
-			err = context.Cause(ctx)
-		case <-giveUp:
-			if !agreed {
-				err = fmt.Errorf("the nodes did not agree within %s; if this machine is very busy, try a longer --heartbeat", giveUpBeats*w.beat)
-			}
+			return outcome{turns: w.takeTurns()}, context.Cause(ctx)
 		}
-		result.turns = w.takeTurns()
-		return result, err
 	}
 }
 
