@@ -13,6 +13,7 @@ import (
 	"github.com/doyen/doyen/internal/daemon"
 	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/duty"
+	"github.com/doyen/doyen/internal/web"
 )
 
 // gcPercent keeps 1 MB of garbage where Go's default keeps 4. The live heap is tiny, so collecting is cheap.
@@ -53,7 +54,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
 		}
 		return runError(daemon.Run(ctx, daemon.Options{
 			Settings: settings, Reload: flags.Load, Reloads: reloads,
-			Version: buildVersion(), Stdout: os.Stdout, Stderr: os.Stderr,
+			Page: web.StatusPage(), Version: buildVersion(), Stdout: os.Stdout, Stderr: os.Stderr,
 		}), len(settings.Command) > 0)
 	}
 	return cmd

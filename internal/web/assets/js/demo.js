@@ -17,6 +17,7 @@ import { SECOND } from "#words";
 
 const TIMELINE_BEATS = 45;
 const TIMELINE_EVERY = 0.1 * SECOND;
+const SHORTEST_FLIGHT = 0.31 * SECOND; // the true delay at the slow beat
 const MOST_LISTED = 100;
 
 /** @type {Link[]} */
@@ -66,7 +67,7 @@ function draw(scene, now) {
     drawTimeline(part("timeline"), scene, { from: to - TIMELINE_BEATS * beat, to, now });
     drawn.timelineAt = now;
   }
-  theatre.fly(remote.packets, now, Math.min(0.45 * SECOND, beat), SECOND);
+  theatre.fly(remote.packets, now, Math.min(SHORTEST_FLIGHT, beat), SECOND);
 }
 
 function frame() {

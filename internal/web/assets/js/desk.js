@@ -6,7 +6,7 @@ import { count, duration } from "#words";
 /** @import { Command, Desk, Result, Setup } from "#remote" */
 
 const BEATS = new Map([
-  [4000, "Slow: 4 s"],
+  [5000, "Slow: 5 s"],
   [1000, "Normal: 1 s"],
   [250, "Fast: 250 ms"],
 ]);

@@ -164,14 +164,14 @@ export class Graph {
     const name = this.#names[node];
     const radius = shape === "leader" ? Math.max(this.radius * 1.12, 13) : this.radius;
     const worded = radius >= LABELLED_RADIUS;
-    const inside = [...name].length <= Math.max(radius / 5, shape === "leader" ? 3 : 2);
+    const inside = [...name].length <= Math.max(radius / 4.5, shape === "leader" ? 3 : 2);
     const flags = `${this.#selected === node ? " selected" : ""}${this.radius < LABELLED_RADIUS ? " small" : ""}`;
     set(root, { class: `node c${colour}${flags}`, "data-shape": shape, transform: `translate(${x} ${y})` });
     say(title, `${name}: ${summary}`);
     set(halo, { r: radius + 6 });
     set(reshape(glyph, shape), { transform: `scale(${radius})` });
 
-    const size = Math.min(Math.max(radius * 0.72, 10), 15);
+    const size = Math.min(Math.max(radius * 0.68, 10), 15);
     say(label, worded ? shorten(name, Math.round(Math.max(this.radius * 0.75, 8))) : "");
     set(label, inside ? { class: "label inside", y: 0, "font-size": size } : { class: "label", y: radius + 12 });
     say(captionText, this.radius >= 14 ? caption : "");

@@ -8,8 +8,8 @@
 const MARGIN = 48; // for a crown above a node and a caption below
 
 /**
- * Spreads n points evenly along an ellipse, clockwise from the top, so that a flat one does not
- * crowd them at its ends.
+ * Spreads n points evenly along an ellipse, so that a flat one does not crowd them at its ends. They
+ * run clockwise from the top, or the other way if radii.x is negative.
  * @param {number} n
  * @param {Point} centre
  * @param {Point} radii
@@ -53,7 +53,7 @@ export function tiered(members) {
   const rows = tiers.map((tier) => [...members.keys()].filter((node) => members[node].tier === tier));
   return (width, height) => {
     if (rows.length === 1) return { points: ring(members.length, width, height), bands: [] };
-    const span = width - 2 * Math.min(MARGIN * 1.5, width / 10);
+    const span = width - 2 * Math.min(MARGIN * 2, width / 9);
     const fits = Math.max(span / 62, 5);
     const weights = rows.map(({ length }) => (length <= 2 ? 1 : length <= fits ? 1.7 : 3.4));
     const unit = height / weights.reduce((a, b) => a + b, 0);
@@ -68,7 +68,7 @@ export function tiered(members) {
       const places =
         row.length <= fits
           ? arc(row.length, centre, { x: Math.min(span / 2, (span * (row.length - 1)) / 5), y: sag })
-          : ellipse(row.length, centre, { x: span / 2, y: sag }, 0.5);
+          : ellipse(row.length, centre, { x: -span / 2, y: sag }, 0.5);
       for (const [place, node] of row.entries()) points[node] = places[place];
       return { label: `Tier ${tiers[i]}`, top, bottom };
     });

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/api"
+	"github.com/doyen/doyen/internal/demo"
+	"github.com/doyen/doyen/internal/web/stage"
+)
+
+// runWebDemo serves the demo until it is interrupted. The address is not a setting, because whoever
+// reaches the page can steer it.
+func runWebDemo(cmd *cobra.Command, o demo.Options, port uint16) error {
+	setup, err := webSetup(cmd, o)
+	if err != nil {
+		return err
+	}
+	loopback := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port)
+	listener, err := net.Listen("tcp", loopback.String())
+	if err != nil {
+		return failure(fmt.Errorf("--port: %w; choose another, or leave it out to get a free one", err))
+	}
+	defer listener.Close() //nolint:errcheck // the server has usually closed it
+	ctx, stopSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stopSignals()
+	s, err := stage.Open(setup)
+	if err != nil {
+		return failure(err)
+	}
+	stopServing := api.Serve(listener, s.Handler(), slog.Default())
+	fmt.Fprintf(cmd.OutOrStdout(), "%d real nodes are running. Open http://%s/ to watch them, and press Ctrl-C to stop.\n", setup.Size, listener.Addr())
+	<-ctx.Done()
+	s.Close()
+	stopServing()
+	return nil
+}
+
+// webSetup has its own defaults: a page has room for more nodes than a terminal, and needs a slower beat.
+func webSetup(cmd *cobra.Command, o demo.Options) (stage.Setup, error) {
+	setup := stage.Default()
+	if setup.Algorithm = o.Algorithm; o.Algorithm != doyen.Mesh {
+		setup.Shape = stage.Tiers
+	}
+	if cmd.Flags().Changed("nodes") {
+		if setup.Size = o.Nodes; o.Nodes < stage.MinSize || o.Nodes > stage.MaxSize {
+			return setup, fmt.Errorf("--nodes: %d is out of range with --web; use %d to %d", o.Nodes, stage.MinSize, stage.MaxSize)
+		}
+	}
+	if cmd.Flags().Changed("heartbeat") {
+		if setup.Beat = o.Heartbeat.Milliseconds(); o.Heartbeat < stage.MinBeat || o.Heartbeat > stage.MaxBeat {
+			return setup, fmt.Errorf("--heartbeat: %v is out of range with --web; use %v to %v", o.Heartbeat, stage.MinBeat, stage.MaxBeat)
+		}
+	}
+	return setup, nil
+}

@@ -1,0 +1,127 @@
+package stage
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/web/film"
+	"github.com/doyen/doyen/internal/wire"
+)
+
+// Bounds on what a camera keeps. It drops the older half when it gets there.
+const (
+	maxEntries = 20_000
+	maxPackets = 8192
+)
+
+// camera records one group for any number of pages. Nodes call it as they send, so nothing that can
+// wait happens under its lock, and a page that falls behind only misses packets.
+type camera struct {
+	setup Setup
+	cast  film.Cast
+	start time.Time
+
+	mu       sync.Mutex
+	recorder *film.Recorder
+	entries  []film.Entry // both slices are only appended to or replaced, so readers may keep parts
+	packets  []film.Packet
+	edition  int // rises when the entries are condensed
+	dropped  int // packets no longer kept
+}
+
+func newCamera(setup Setup, cast film.Cast) *camera {
+	return &camera{setup: setup, cast: cast, start: time.Now(), recorder: film.NewRecorder(cast)}
+}
+
+func (c *camera) now() film.Time { return film.Time(time.Since(c.start)) }
+
+// record gives the recorder to report, with one time for all that it reports.
+func (c *camera) record(report func(r *film.Recorder, now film.Time)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	report(c.recorder, c.now())
+	c.entries = append(c.entries, c.recorder.Take()...)
+	if len(c.entries) > maxEntries {
+		c.entries = film.Condense(c.entries, maxEntries/2)
+		c.edition++
+	}
+}
+
+// edit changes what is recorded of one node.
+func (c *camera) edit(node int, change func(*film.State)) {
+	c.record(func(r *film.Recorder, now film.Time) {
+		state := r.State(node)
+		change(&state)
+		r.SetState(now, state)
+	})
+}
+
+func (c *camera) number(id string) int {
+	return slices.IndexFunc(c.cast.Members, func(m film.Member) bool { return m.ID == id })
+}
+
+func (c *camera) onEvent(node int, e doyen.Event) {
+	if e.Kind != doyen.Changed {
+		return
+	}
+	c.edit(node, func(s *film.State) {
+		s.Role, s.Leader, s.Parent = string(e.Role), c.number(e.Leader), film.Nobody
+		s.Term, s.Token, s.Reason = e.Term, e.Token, e.Reason
+	})
+}
+
+// onStatus takes the one thing that changes without an event.
+func (c *camera) onStatus(node int, status doyen.Status) {
+	c.edit(node, func(s *film.State) {
+		if s.Leader == c.number(status.Leader) {
+			s.Parent = c.number(status.Parent)
+		}
+	})
+}
+
+func (c *camera) onPacket(from, to int, packet []byte, lost bool) {
+	kind, _ := wire.Peek(packet) // a node's own packet is well formed
+	c.record(func(r *film.Recorder, now film.Time) {
+		r.Count(now, from, kind)
+		if !c.setup.linked(from, to) {
+			return // there is no line to draw it on
+		}
+		if len(c.packets) == maxPackets {
+			c.packets, c.dropped = slices.Clone(c.packets[maxPackets/2:]), c.dropped+maxPackets/2
+		}
+		c.packets = append(c.packets, film.Packet{
+			At: now, Flight: film.Time(c.setup.delay()),
+			From: from, To: to, Kind: c.cast.Kind(kind), Lost: lost || r.State(to).Life == film.Down,
+		})
+	})
+}
+
+// bookmark is how far a page has got. The zero value is a page that has seen nothing.
+type bookmark struct {
+	camera                    *camera
+	edition, entries, packets int
+}
+
+// since returns what is new to a page, and moves its bookmark. If afresh, the entries start from nothing.
+func (c *camera) since(b *bookmark) (entries []film.Entry, packets []film.Packet, afresh bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if afresh = b.camera != c || b.edition != c.edition; afresh {
+		*b = bookmark{c, c.edition, 0, c.dropped + len(c.packets)}
+	}
+	entries, packets = c.entries[b.entries:], c.packets[max(b.packets-c.dropped, 0):]
+	b.entries, b.packets = len(c.entries), c.dropped+len(c.packets)
+	return entries, packets, afresh
+}
+
+func (c *camera) islands() (islands []film.Island) {
+	c.record(func(r *film.Recorder, _ film.Time) { islands = r.Islands() })
+	return islands
+}
+
+func (c *camera) state(node int) (state film.State) {
+	c.record(func(r *film.Recorder, _ film.Time) { state = r.State(node) })
+	return state
+}
