@@ -22,7 +22,8 @@ type link struct {
 	stampAt   Time
 	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
 
-	fastest time.Duration // round trip
+	fastest      time.Duration // round trip
+	outlierUntil Time          // no further slow sample counts before this
 
 	window  wire.Window
 	counter uint64 // of our last packet
@@ -62,21 +63,33 @@ func (l *link) countArrival(counter, previousTop uint64) {
 // sampleRoundTrip smooths as TCP does (RFC 6298), and returns how much of the sample was spent in queues.
 // The sample excludes the time that the peer sat on the stamp, but that is measured by the peer's clock,
 // whose drift would swamp a short trip after a long wait.
-func (l *link) sampleRoundTrip(sinceEcho, held, beat time.Duration) (queued time.Duration) {
+func (l *link) sampleRoundTrip(now Time, sinceEcho, held, beat time.Duration) (queued time.Duration) {
 	sample := max(sinceEcho-held, time.Microsecond)
 	switch {
 	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
 	case l.RoundTrip == 0:
-		l.RoundTrip, l.fastest, l.Jitter = sample, sample, sample/4
+		l.RoundTrip, l.fastest, l.Jitter, l.outlierUntil = sample, sample, sample/4, now
 	default:
 		l.fastest = min(sample, l.fastest+(sample-l.fastest)/64) // it creeps up, in case the path has changed
 		queued = sample - l.fastest
-		// One stall, of either process, must not slow the next failover for long.
-		sample = min(sample, 2*l.RoundTrip+4*l.Jitter+beat/4)
-		l.Jitter += ((l.RoundTrip - sample).Abs() - l.Jitter) / 4
-		l.RoundTrip += (sample - l.RoundTrip) / 8
+		l.smooth(now, sample, beat)
 	}
 	return queued
+}
+
+// smooth keeps one stall, of either process, from slowing the next failover. The packets that piled up
+// meanwhile count as one clipped sample, and the estimate drops as soon as the link is quick again.
+func (l *link) smooth(now Time, sample, beat time.Duration) {
+	if sample > l.RoundTrip+4*l.Jitter {
+		if now < l.outlierUntil {
+			return
+		}
+		sample, l.outlierUntil = min(sample, 2*l.RoundTrip+4*l.Jitter+beat/4), now+beat/4
+	}
+	l.Jitter += ((l.RoundTrip - sample).Abs() - l.Jitter) / 4
+	l.RoundTrip += (sample - l.RoundTrip) / 8
+	ceiling := 4*sample + beat/4
+	l.RoundTrip, l.Jitter = min(l.RoundTrip, ceiling), min(l.Jitter, ceiling/2)
 }
 
 // backlog follows the queueing delay over all links. It rises no faster than a real queue can grow, so the

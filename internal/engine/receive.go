@@ -168,7 +168,7 @@ func (e *Engine) heard(l *link, addr string, p *wire.Packet) {
 	}
 	if p.Echo > l.echoed {
 		l.echoed = p.Echo
-		queued := l.sampleRoundTrip(e.now-e.timeOf(p.Echo), time.Duration(p.Held)*time.Microsecond, e.config.Heartbeat)
+		queued := l.sampleRoundTrip(e.now, e.now-e.timeOf(p.Echo), time.Duration(p.Held)*time.Microsecond, e.config.Heartbeat)
 		e.backlog.sample(e.now, queued, e.config.Heartbeat)
 	}
 }

@@ -20,12 +20,13 @@ const (
 // Candidates' claims spread to all neighbours and the better rank wins where two meet. A node that
 // outranks a candidate stands itself. So the claim that stops spreading and is not beaten is the best.
 type campaign struct {
-	since    election.Time // it has had no leader since then
-	standAt  election.Time
-	deferred bool
-	winAt    election.Time // the end of a candidate's quiet window
-	largest  int           // island that the candidate has had
-	heir     bool          // it may win as soon as its island is large enough
+	since     election.Time // it has had no leader since then
+	standAt   election.Time
+	deferred  bool
+	quietFrom election.Time // a candidate's island last grew then
+	winAt     election.Time // the end of a candidate's quiet window
+	largest   int           // island that the candidate has had
+	heir      bool          // it may win as soon as its island is large enough
 }
 
 // becomeOrphan drops the claim. Successors get the first turns, in their order.
@@ -86,7 +87,7 @@ func (n *node) outranksCandidate(h *head) bool {
 
 func (n *node) stand() {
 	n.beginClaim(standing)
-	n.campaign.winAt = n.now + n.quietWindow(n.summarize())
+	n.campaign.quietFrom, n.campaign.winAt = n.now, n.now+n.quietWindow(n.summarize())
 	n.announce()
 }
 
@@ -118,8 +119,9 @@ func (n *node) quietWindow(island summary) time.Duration {
 func (n *node) reviewCampaign(island summary) {
 	c := &n.campaign
 	if island.size > c.largest {
-		c.largest, c.winAt = island.size, n.now+n.quietWindow(island)
+		c.largest, c.quietFrom, c.winAt = island.size, n.now, n.now
 	}
+	c.winAt = max(c.winAt, c.quietFrom+n.quietWindow(island)) // slower links may have turned up meanwhile
 	enough := n.Lease != nil || island.size >= n.MinIsland
 	searching := n.seeker.sweep > 0 && island.size < n.net.GroupSize()
 	switch {
@@ -128,7 +130,7 @@ func (n *node) reviewCampaign(island summary) {
 	case n.now < c.winAt:
 		return
 	case !enough || searching:
-		c.heir, c.largest, c.winAt = false, island.size, n.now+n.quietWindow(island)
+		c.heir, c.largest, c.quietFrom, c.winAt = false, island.size, n.now, n.now+n.quietWindow(island)
 		return
 	default:
 		n.beginReign("won the election with the best rank in its island")

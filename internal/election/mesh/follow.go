@@ -161,7 +161,7 @@ func (n *node) accept(m *message) error {
 	if adopted && c.phase == standing {
 		n.floodNeighbours(m.from)
 	}
-	if adopted || moved || n.reportIsDue(m.heard) {
+	if adopted || moved || n.reportIsDue(m) {
 		n.report()
 	}
 	n.tryLeaderDirectly()

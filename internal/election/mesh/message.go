@@ -26,6 +26,7 @@ const (
 	flagMajority  flags = 1 << iota
 	flagEligible        // the sender may lead
 	flagFed             // Heartbeat: the receiver is the sender's child
+	flagCounted         // Heartbeat: the sender holds a report from the receiver
 	flagAsking          // Probe: answer in any case, and send me your next beat
 	flagQuiet           // Probe: my beat is late, but do not answer merely that you are waiting too
 	flagStranded        // Probe: nobody else has helped, so take me even if you are full

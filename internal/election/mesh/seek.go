@@ -215,9 +215,12 @@ func (n *node) floodNeighbours(except string) {
 	}
 }
 
+// slowestNeighbour is the longest round trip to a neighbour heard lately.
 func (n *node) slowestNeighbour() (roundTrip time.Duration) {
 	for _, peer := range n.seeker.neighbours {
-		roundTrip = max(roundTrip, n.net.Link(peer).RoundTrip)
+		if link := n.net.Link(peer); n.now-link.LastHeard < seekCycle*n.beat() {
+			roundTrip = max(roundTrip, link.RoundTrip)
+		}
 	}
 	return min(roundTrip, maxLag)
 }

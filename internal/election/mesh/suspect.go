@@ -17,6 +17,8 @@ const (
 	hastyRounds                    = 8
 	// From these rounds on every known peer is asked, not only the nearest.
 	widenAfter, widenAnyway = 3, 24
+	// maxWitnessWindow bounds the unanswered probes to a witness, beyond the first.
+	maxWitnessWindow = 3
 	// hushRounds is how long a node leaves the inquiry to one ahead of it: enough to finish it unaided.
 	hushRounds = unconfirmedRounds + 16
 	// A node that has had no help for so long may join a parent that is full.
@@ -147,8 +149,7 @@ func (n *node) askAround(link election.Link) {
 	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
 		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
 	}
-	// The witness gets its next probe when it has answered the last, so one lost packet ends its part.
-	if s.witness != "" && s.answered == s.asked && s.asked < n.leastRounds() {
+	if s.witness != "" && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
 		s.asked++
 		n.send(s.witness, kindProbe, n.asking())
 	}
@@ -215,10 +216,17 @@ func (n *node) leastRounds() int {
 	return leastRounds
 }
 
+// witnessProbes is how many probes the witness gets. It confirms the silence only by answering them all.
+func (n *node) witnessProbes() int { return n.leastRounds() * 4 / 5 }
+
+func (n *node) roundsInFlight(link election.Link) int {
+	return int(min(allowance(link)/n.roundGap(link), maxRounds))
+}
+
 // isSure reports whether the silence can no longer be put down to chance.
 func (n *node) isSure(link election.Link) bool {
 	s := &n.suspicion
-	inFlight := int(min(allowance(link)/n.roundGap(link), maxRounds))
+	inFlight := n.roundsInFlight(link)
 	needed := roundsFor(lossOf(link))
 	if s.hasty {
 		return s.silent >= max(needed, hastyRounds)+inFlight
@@ -232,7 +240,7 @@ func (n *node) isSure(link election.Link) bool {
 	}
 	// Loss that has only just begun is in no estimate yet, but it would show as probes that the witness
 	// left unanswered. With no such witness, assume the worst.
-	if s.answered < n.leastRounds()*2/3 || s.asked-s.answered > min(inFlight, 1) {
+	if s.answered < n.witnessProbes() {
 		needed = max(needed, unconfirmedRounds)
 	}
 	return s.silent >= needed+inFlight

@@ -57,10 +57,13 @@ func (s *summary) consider(r rank) {
 // child is a node that gets this one's beats.
 type child struct {
 	id    string
-	until election.Time
+	until election.Time // it gets beats until then, which any request prolongs
 	once  bool          // it has only asked for the next beat
 	boot  election.Boot // of the claim that it reported on; zero if it is not to be counted
 	summary
+	countUntil election.Time // only a report prolongs this, as a deaf node goes on asking
+	seq        uint64        // where the report was made, to tell an overtaken Detach
+	hops       int
 
 	eligible  bool
 	multicast bool
@@ -105,8 +108,18 @@ func (n *node) owe(peer string) *child {
 
 // offer sends peer this node's claim, and owes it the next beat in case its report is lost.
 func (n *node) offer(peer string) {
-	n.owe(peer)
-	n.net.Send(peer, kindHeartbeat, n.heartbeat(&n.claim, 0))
+	n.net.Send(peer, kindHeartbeat, n.heartbeat(&n.claim, n.standingOf(n.owe(peer))&flagCounted))
+}
+
+// standingOf tells a child what this node takes it for.
+func (n *node) standingOf(c *child) flags {
+	switch {
+	case c.once:
+		return 0
+	case c.boot == n.claim.boot:
+		return flagFed | flagCounted
+	}
+	return flagFed
 }
 
 func (n *node) dropChild(id string) {
@@ -126,10 +139,12 @@ func (n *node) uncount(c *child) {
 func (n *node) expireChildren() {
 	cutoff := n.now - queueAllowance*n.backlog()
 	for i := 0; i < len(n.tree.children); i++ {
-		if c := &n.tree.children[i]; c.until < cutoff {
-			if c.boot != 0 {
-				n.noteSevered(c.id)
-			}
+		c := &n.tree.children[i]
+		if c.boot != 0 && c.countUntil < cutoff {
+			n.noteSevered(c.id)
+			n.uncount(c)
+		}
+		if c.until < cutoff {
 			n.dropChild(c.id)
 			i--
 		}
@@ -143,21 +158,20 @@ func (n *node) relay() {
 	}
 	n.expireChildren()
 	routine := n.state == claiming && n.claim.phase != retired
-	fed := n.heartbeat(&n.claim, flagFed)
+	var body []byte
+	var encoded flags
 	for i := range n.tree.children {
 		c := &n.tree.children[i]
-		covered := routine && c.multicast && c.boot == n.claim.boot && c.reportedAt-c.acknowledged < reportBeats*n.Beat
-		if !c.once && !covered {
-			c.acknowledged = c.reportedAt
-			n.net.Send(c.id, kindHeartbeat, fed)
+		if routine && c.multicast && c.boot == n.claim.boot && c.reportedAt-c.acknowledged < reportBeats*n.Beat {
+			continue
 		}
+		if f := n.standingOf(c); body == nil || f != encoded {
+			body, encoded = n.heartbeat(&n.claim, f), f
+		}
+		c.acknowledged = c.reportedAt
+		n.net.Send(c.id, kindHeartbeat, body)
 	}
-	n.tree.children = slices.DeleteFunc(n.tree.children, func(c child) bool {
-		if c.once {
-			n.net.Send(c.id, kindHeartbeat, n.heartbeat(&n.claim, 0))
-		}
-		return c.once
-	})
+	n.tree.children = slices.DeleteFunc(n.tree.children, func(c child) bool { return c.once })
 }
 
 func (n *node) onReport(m *message) error {
@@ -192,6 +206,7 @@ func (n *node) onReport(m *message) error {
 		beats += lossyGraceBeats
 	}
 	c.until = n.now + time.Duration(beats)*n.beat() + allowance(link)
+	c.countUntil, c.seq, c.hops = c.until, m.claim.seq, m.hops
 	if n.Lease != nil && len(m.answer) > 0 {
 		return n.Lease.OnAnswer(n.now, m.answer)
 	}
@@ -199,9 +214,13 @@ func (n *node) onReport(m *message) error {
 }
 
 func (n *node) onDetach(m *message) {
-	if c := n.child(m.from); c != nil && m.has(flagKeep) {
+	switch c := n.child(m.from); {
+	case c == nil:
+	case c.boot == m.claim.boot && (m.claim.seq < c.seq || m.claim.seq == c.seq && m.hops > c.hops):
+		// It has come back since it sent this.
+	case m.has(flagKeep):
 		n.uncount(c)
-	} else {
+	default:
 		n.dropChild(m.from)
 	}
 	if !n.shares(&m.claim.head) {
@@ -252,14 +271,17 @@ func (n *node) reportPeriod() time.Duration {
 	return reportBeats * n.beat()
 }
 
-// reportIsDue needs no timer. Each beat shows when the parent last heard this node, so a lost report is
-// sent again with the next beat.
-func (n *node) reportIsDue(heard election.Time) bool {
-	if queue := n.upstream.backlog; queue > n.claim.beat/2 && n.now-n.tree.reportedAt < n.claim.beat+2*queue {
+// reportIsDue needs no timer. Each beat shows whether the parent counts this node and when it last heard
+// it, so a lost report is sent again with the next beat.
+func (n *node) reportIsDue(m *message) bool {
+	sinceReport := n.now - n.tree.reportedAt
+	if m.backlog > n.claim.beat/2 && sinceReport < n.claim.beat+2*m.backlog {
 		return false // the last may still be waiting its turn, and another would only lengthen the queue
 	}
-	link := n.net.Link(n.upstream.parent)
-	return n.now-heard > n.reportPeriod()-n.claim.beat/2+link.RoundTrip || lossOf(link) > lossyAbove ||
+	link := n.net.Link(m.from)
+	routine := n.reportPeriod() - n.claim.beat/2
+	return sinceReport > routine || n.now-m.heard > routine+link.RoundTrip || lossOf(link) > lossyAbove ||
+		!m.multicast && !m.has(flagCounted) && sinceReport > link.RoundTrip ||
 		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
 }
 
