@@ -37,10 +37,10 @@ type Seat struct {
 // All lists the contenders in the order of the tables.
 func All() []Contender {
 	return []Contender{
-		doyen("doyen", "partition mode, defaults", peerList),
-		doyen("doyen-multicast", "partition mode, `--multicast`", multicast),
-		doyen("doyen-majority", "majority mode, the default lease of 6 beats", majority()),
-		doyen("doyen-majority-fast", "majority mode, the shortest lease: 3 beats", majority("--lease", Beats(3).String())),
+		daemon("doyen", "partition mode, defaults", peerList),
+		daemon("doyen-multicast", "partition mode, `--multicast`", multicast),
+		daemon("doyen-majority", "majority mode, the default lease of 6 beats", majority()),
+		daemon("doyen-majority-fast", "majority mode, the shortest lease: 3 beats", majority("--lease", Beats(3).String())),
 		keepalived("keepalived", 3),
 		keepalived("keepalived-fast", 2),
 		etcd("etcd", Beats(10)),

@@ -1,15 +1,12 @@
 package contender
 
 import (
-	"crypto/rand"
-	"encoding/base64"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
+	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/e2e/netns"
-	"github.com/doyen/doyen/internal/wire"
 )
 
 // Where Doyen's nodes meet, by default.
@@ -24,18 +21,14 @@ var Doyen = &Program{
 	Dialect: dialect(`^\{.*"role":"leader"`, `^\{.*"role":"(follower|candidate)"`, `^\{.*"leader":"([^"]+)"`),
 }
 
-var doyenKey = sync.OnceValue(func() []byte {
-	var key wire.Key
-	rand.Read(key[:])
-	return base64.StdEncoding.AppendEncode(nil, key[:])
-})
+var doyenKey = doyen.GenerateKey()
 
-// doyen runs with authentication and the HTTP server on, as it does in production.
-func doyen(name, timers string, mode func(Seat) []string) Contender {
+// daemon runs with authentication and the HTTP server on, as it does in production.
+func daemon(name, timers string, mode func(Seat) []string) Contender {
 	return Contender{name, timers, Doyen, func(s Seat) ([]string, error) {
 		keyFile := filepath.Join(s.Dir, "key")
 		args := []string{"run", "--id", nodeName(s.Index), "--heartbeat", Beat.String(), "--key-file", keyFile, "--events", "-"}
-		return append(args, mode(s)...), os.WriteFile(keyFile, doyenKey(), 0o600)
+		return append(args, mode(s)...), os.WriteFile(keyFile, []byte(doyenKey.Reveal()), 0o600)
 	}}
 }
 

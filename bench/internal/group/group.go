@@ -20,6 +20,10 @@ import (
 // A group has settled when all have joined and one node has led alone for this long.
 const quiet = 10 * contender.Beat
 
+// warmUp outlasts the habits of a new group: keepalived's second round of ARP after 5 s, and the
+// caution that Doyen learns from round trips measured while every process was still starting.
+const warmUp = 5 * time.Second
+
 // patience bounds every wait on a group.
 const patience = 300 * contender.Beat
 
@@ -42,7 +46,7 @@ type Group struct {
 	joined  []time.Time // zero until the node's current process has joined
 }
 
-// With starts a group, waits until it has settled, calls use, and removes the group.
+// With starts a group, waits until it has settled and warmed up, calls use, and removes the group.
 func With(ctx context.Context, entrant Entrant, size int, use func(g *Group, leader int) error) (err error) {
 	g := &Group{entrant: entrant, nodes: make([]*process, size), joined: make([]time.Time, size)}
 	if g.LAN, err = netns.New(size); err != nil {
@@ -52,10 +56,19 @@ func With(ctx context.Context, entrant Entrant, size int, use func(g *Group, lea
 	if g.dir, err = os.MkdirTemp("", "doyen-bench-"); err != nil {
 		return err
 	}
-	for node := range size {
+	for node, host := range g.LAN.Hosts {
+		if err := host.Do(stopSolicitingRouters); err != nil {
+			return err
+		}
 		if err := g.start(node); err != nil {
 			return err
 		}
+	}
+	if _, err := g.Settle(ctx); err != nil {
+		return err
+	}
+	if err := Sleep(ctx, warmUp); err != nil {
+		return err
 	}
 	leader, err := g.Settle(ctx)
 	if err != nil {
@@ -66,6 +79,11 @@ func With(ctx context.Context, entrant Entrant, size int, use func(g *Group, lea
 	}
 	// A node that crashed would pass for a quiet one.
 	return g.checkRunning()
+}
+
+// stopSolicitingRouters keeps the kernel's own IPv6 packets out of the counts.
+func stopSolicitingRouters() error {
+	return os.WriteFile("/proc/sys/net/ipv6/conf/"+netns.Interface+"/accept_ra", []byte("0"), 0)
 }
 
 func (g *Group) close() error {

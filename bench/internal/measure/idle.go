@@ -9,14 +9,8 @@ import (
 	"github.com/doyen/doyen/bench/internal/results"
 )
 
-// warmUp outlasts the chatter of a new group, such as keepalived's second round of ARP after 5 s.
-const warmUp = 5 * time.Second
-
 func (p Plan) idle(ctx context.Context, entrant group.Entrant) (row results.Idle, err error) {
 	err = group.With(ctx, entrant, groupSize, func(g *group.Group, _ int) error {
-		if err := group.Sleep(ctx, warmUp); err != nil {
-			return err
-		}
 		row, err = watchCost(ctx, g, p.period())
 		return err
 	})
