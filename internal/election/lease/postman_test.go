@@ -2,6 +2,7 @@ package lease
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,17 @@ import (
 
 	"github.com/doyen/doyen/internal/election"
 )
+
+var seeds = flag.Int("seeds", 200, "how many schedules the hostile postman tries")
+
+const beat = 100 * time.Millisecond
+
+func names(n int) (ids []string) {
+	for i := range n {
+		ids = append(ids, string(rune('a'+i)))
+	}
+	return ids
+}
 
 // postman is the worst election that the contract allows. It elects whom it likes, and delivers any
 // message to any node at any time. It also owns the clocks and the disks.
@@ -52,6 +64,9 @@ func newPostman(t *testing.T, seed uint64) *postman {
 	p.lists = [2][]string{ids[:voters], ids[:voters-p.rng.IntN(2)]}
 	for _, id := range ids {
 		h := &host{id: id, rate: []float64{0.99, 1.01}[p.rng.IntN(2)]}
+		if seed%4 != 0 { // most groups skip their founding, which such a postman seldom allows
+			h.disk, _ = Force(Config{ID: id, Group: "g", Voters: p.lists[0]}, 0)
+		}
 		p.nodes = append(p.nodes, h)
 		p.boot(h)
 	}
@@ -104,20 +119,20 @@ func (p *postman) step() {
 	case n < 780:
 	case n < 880:
 		p.finishWrite(h, now)
-	case n < 985:
-		p.now += time.Duration(p.rng.Int64N(int64(beat / 4)))
+	case n < 991:
+		p.now += time.Duration(p.rng.Int64N(int64(beat / 8)))
 		return
-	case n < 986 && p.worker != nil: // to the moment when drift matters
+	case n < 992 && p.worker != nil: // to the moment when drift matters
 		p.now = max(p.now, p.workUntil-time.Duration(p.rng.Int64N(int64(beat/8))))
 		return
-	case n < 992:
+	case n < 996:
 		h.lease.Elect(now, h.id, h.lease.config.Boot)
-	case n < 994 && h.lease.bidder.elected:
+	case n < 998 && h.lease.bidder.elected:
 		h.lease.Release(now)
 		if p.worker == h && h.held != 0 {
 			p.worker = nil
 		}
-	case n < 997:
+	case n < 999:
 		h.lease.Elect(now, "", 0)
 	default:
 		if h.inFlight != nil && p.rng.IntN(2) == 0 {
@@ -204,8 +219,11 @@ func (p *postman) check(h *host) {
 }
 
 func TestNoPostmanBreaksTheLease(t *testing.T) {
-	wins := 0
-	for seed := range uint64(*seeds) {
+	wins, tries := 0, *seeds
+	if testing.Short() {
+		tries /= 8
+	}
+	for seed := range uint64(tries) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p := newPostman(t, seed)
 			for range 20_000 {
@@ -215,7 +233,7 @@ func TestNoPostmanBreaksTheLease(t *testing.T) {
 		})
 	}
 	t.Logf("%d leases won", wins)
-	if wins < 3**seeds {
+	if wins < 3*tries {
 		t.Errorf("only %d leases were won, which tests too little", wins)
 	}
 }

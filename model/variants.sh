@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Builds the real code with one safety rule removed at a time, and demands that the soak, or else the
+# lease's own tests, notice. The compiler's overlay does the removing, so the product has no such switch.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# mutate FILE OLD NEW
+mutate() {
+  local file=$PWD/internal/election/lease/$1 source
+  source=$(<"$file")
+  if [[ $source != *"$2"* ]]; then
+    echo "$1 no longer has: $2"
+    exit 1
+  fi
+  printf '%s\n' "${source/"$2"/"$3"}" >"$work/variant.go"
+  printf '{"Replace": {"%s": "%s"}}' "$file" "$work/variant.go" >"$work/overlay.json"
+}
+
+# caught NAME PATTERN COMMAND...
+caught() {
+  "${@:3}" >"$work/report" 2>&1 || true
+  if ! found=$(grep -m1 -o -- "$2" "$work/report"); then
+    cat "$work/report"
+    echo "$1: not caught"
+    exit 1
+  fi
+  echo "$1: $found"
+}
+
+soak() {
+  mutate "${@:2}"
+  go build -overlay "$work/overlay.json" -o "$work/lab" ./cmd/doyen-lab
+  caught "$1" 'P6: [0-9]* seeds failed' "$work/lab" soak --mode majority --seeds 1000 --shrink 0
+}
+
+tests() {
+  mutate "${@:2}"
+  caught "$1" '--- FAIL: [A-Za-z]*' go test -short -failfast -overlay "$work/overlay.json" ./internal/election/lease
+}
+
+soak "no wait at start" voter.go 'start: now, wait: max(stored.longest, c.Period)}' 'start: now, awake: true}'
+soak "no sync" voter.go 'd.synced.token < q.token ||' 'false ||'
+soak "sums for sets" bidder.go 's.grant = grant{asked, t.granted}' \
+  'b.seats[(i+int(t.round))%len(b.seats)].grant = grant{asked, t.granted}'
+
+tests "no token check" voter.go 'case q.phase == bidding && (' 'case false && ('
+tests "no margin for drift" bidder.go ' - period/margin, period' ', period'
+tests "no stored period" voter.go 'max(stored.longest, c.Period)' 'c.Period'
+tests "any release ends a promise" voter.go 'r.round >= v.promise.round &&' ''
+tests "release while the work may run" bidder.go 'b.quietAt = b.until' '_ = b.until'
+tests "a late grant bridges a lapse" bidder.go 'if now >= b.until {' 'if until, _ := b.backing(); now >= max(until, b.until) {'
+tests "any one voter teaches" lesson.go 'teachers <= n/2 &&' 'teachers == 0 &&'
+tests "any lesson will do" lesson.go '!slices.Contains(l.pupils, nonce) {' 'l.pupils == nil || nonce == 0 {'
