@@ -13,20 +13,20 @@ import (
 	"time"
 )
 
-// measure times one trial for each iteration, and reports the median and the worst, in beats. Each trial
-// starts at a random point of the beat, as real faults do.
-func measure(b *testing.B, g *group, trial func(leader *node) time.Duration) {
+// measure runs one trial for each iteration, and reports the median and the worst time in beats.
+func measure(b *testing.B, trial func() time.Duration) {
 	var times []time.Duration
 	for b.Loop() {
-		leader := g.settle(g.nodes...)
-		time.Sleep(rand.N(beat))
-		times = append(times, trial(leader))
+		times = append(times, trial())
 	}
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(inBeats(times[len(times)/2]), "median-beats")
 	b.ReportMetric(inBeats(times[len(times)-1]), "max-beats")
 }
+
+// anyMoment waits for a random point between two reports, as real faults do not keep time with the beat.
+func anyMoment() { time.Sleep(rand.N(beats(4))) }
 
 // agreedAt waits for the nodes to agree, and says when the last of them came round.
 func (g *group) agreedAt(nodes []*node) time.Time {
@@ -44,24 +44,40 @@ func BenchmarkFailover(b *testing.B) {
 	}{{"five", 5, "partition"}, {"pair", 2, "partition"}, {"majority", 3, "majority"}} {
 		for _, name := range []string{"frozen", "killed", "stopped"} {
 			b.Run(c.name+"/"+name, func(b *testing.B) {
-				g := onLoopback(b, c.size)
-				g.start("--mode=" + c.mode)
-				measure(b, g, func(old *node) time.Duration {
-					defer outages[name].end(old)
-					began := time.Now()
-					outages[name].begin(old)
-					return g.agreedAt(g.without(old)).Sub(began)
+				measure(b, func() time.Duration {
+					g := onLoopback(b, c.size)
+					defer g.crashAll()
+					return g.failover(g.start("--mode="+c.mode), outages[name].begin)
 				})
 			})
 		}
 	}
 }
 
+// BenchmarkRepeatedFreeze is the first case of BenchmarkFailover, in one group that remembers each freeze.
+func BenchmarkRepeatedFreeze(b *testing.B) {
+	g := onLoopback(b, 5)
+	g.start()
+	measure(b, func() time.Duration {
+		old := g.settle(g.nodes...)
+		defer old.thaw()
+		return g.failover(old, (*node).freeze)
+	})
+}
+
+func (g *group) failover(old *node, fault func(*node)) time.Duration {
+	anyMoment()
+	began := time.Now()
+	fault(old)
+	return g.agreedAt(g.without(old)).Sub(began)
+}
+
 // BenchmarkHeal times the end of a 2|3 split until all five name one leader.
 func BenchmarkHeal(b *testing.B) {
 	g := onLAN(b, 5)
 	g.start()
-	measure(b, g, func(*node) time.Duration {
+	measure(b, func() time.Duration {
+		g.settle(g.nodes...)
 		g.split(g.nodes[:2]...)
 		g.settle(g.nodes[:2]...)
 		g.settle(g.nodes[2:]...)
@@ -81,23 +97,27 @@ func BenchmarkVirtualIP(b *testing.B) {
 		}{{"ipv4", vip4}, {"ipv6", vip6}} {
 			for _, name := range slices.Sorted(maps.Keys(outages)) {
 				b.Run(mode+"/"+vip.name+"/"+name, func(b *testing.B) {
-					g := onLAN(b, 3)
-					for _, n := range g.nodes {
-						g.answerUDP(n.host, netip.AddrPortFrom(vip.addr, 7), func([]byte) []byte { return []byte(n.id) })
-					}
-					g.start(append(vipFlags, "--mode="+mode)...)
-					measure(b, g, func(old *node) time.Duration {
-						defer outages[name].end(old)
-						return g.longestSilence(netip.AddrPortFrom(vip.addr, 7), func() {
-							outages[name].begin(old)
-							g.agree(g.without(old)...)
-							time.Sleep(beats(10))
-						})
-					})
+					measure(b, func() time.Duration { return outage(b, mode, vip.addr, outages[name].begin) })
 				})
 			}
 		}
 	}
+}
+
+func outage(b *testing.B, mode string, vip netip.Addr, fault func(*node)) time.Duration {
+	g := onLAN(b, 3)
+	defer g.crashAll()
+	service := netip.AddrPortFrom(vip, 7)
+	for _, n := range g.nodes {
+		g.answerUDP(n.host, service, func(query []byte) []byte { return query })
+	}
+	old := g.start(append(vipFlags, "--mode="+mode)...)
+	return g.longestSilence(service, func() {
+		anyMoment()
+		fault(old)
+		g.agree(g.without(old)...)
+		time.Sleep(beats(5))
+	})
 }
 
 // longestSilence asks addr from the client while during runs.

@@ -55,9 +55,7 @@ func (n *node) signalWatchdog(signal syscall.Signal) {
 func (g *group) withWorker(flags ...string) *node {
 	g.Helper()
 	g.Cleanup(func() {
-		for _, n := range g.nodes {
-			n.crash()
-		}
+		g.crashAll()
 		g.await("every worker to end", func() bool { return !slices.ContainsFunc(g.nodes, (*node).working) })
 	})
 	leader := g.start(append(flags, worker...)...)

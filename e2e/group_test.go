@@ -61,9 +61,7 @@ func newGroup(t testing.TB) *group {
 	}
 	g := &group{TB: t, dir: t.TempDir()}
 	t.Cleanup(func() {
-		for _, n := range g.nodes {
-			n.crash()
-		}
+		g.crashAll()
 		for _, n := range g.nodes {
 			if t.Failed() {
 				t.Logf("log of %s:\n%s", n.name, n.log.String())
@@ -71,6 +69,12 @@ func newGroup(t testing.TB) *group {
 		}
 	})
 	return g
+}
+
+func (g *group) crashAll() {
+	for _, n := range g.nodes {
+		n.crash()
+	}
 }
 
 func (g *group) add(ip netip.Addr, host *netns.Host) {
