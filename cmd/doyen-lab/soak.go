@@ -47,6 +47,7 @@ leader. A failure is shrunk to a small scenario file, and the exit status is 1.`
 	flags.IntVar(&c.Seeds, "seeds", 1000, "how many seeds to try")
 	flags.Uint64Var(&c.Start, "start", 1, "the first seed")
 	flags.StringVar(&c.mode, "mode", "partition", "partition, or majority for 2 to 9 nodes with leases, failing disks and changing voters")
+	flags.BoolVar(&c.FailFast, "fail-fast", false, "stop at the first failure")
 	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each promise to shrink to a scenario file")
 	flags.StringVar(&c.out, "out", ".", "the folder for those files")
 	flags.BoolVar(&c.print, "print", false, "print the scenario of the first seed, and run nothing")

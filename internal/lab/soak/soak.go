@@ -5,6 +5,7 @@ package soak
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -33,6 +34,7 @@ const maxKept = 10
 type Soak struct {
 	Start     uint64
 	Seeds     int
+	FailFast  bool                                 // start no more seeds once one has failed
 	Algorithm election.Spec                        // zero means mesh
 	Draw      func(seed uint64) *scenario.Scenario // nil means [Draw]
 	Progress  io.Writer                            // gets a progress bar if it is a terminal
@@ -59,6 +61,7 @@ type Summary struct {
 func (s Soak) Run(ctx context.Context) (Summary, error) {
 	summary := Summary{Failed: map[check.Promise]int{}}
 	var mu sync.Mutex
+	errEnough := errors.New("a seed has failed")
 	err := batch.Batch{Title: "soak", Progress: s.Progress}.Run(ctx, s.Seeds, func(_ context.Context, i int) error {
 		seed := s.Start + uint64(i)
 		run, violation, err := s.try(s.Scenario(seed))
@@ -68,8 +71,14 @@ func (s Soak) Run(ctx context.Context) (Summary, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		summary.add(seed, run, violation)
+		if violation != nil && s.FailFast {
+			return errEnough
+		}
 		return nil
 	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
 	return summary, err
 }
 
