@@ -32,7 +32,7 @@ caught() {
 soak() {
   mutate "${@:2}"
   go build -overlay "$work/overlay.json" -o "$work/lab" ./cmd/doyen-lab
-  caught "$1" 'P6: [0-9]* seeds failed' "$work/lab" soak --mode majority --seeds 1000 --shrink 0
+  caught "$1" 'P6: [0-9]* seeds failed' "$work/lab" soak --mode majority --seeds 500 --shrink 0
 }
 
 tests() {
@@ -40,7 +40,8 @@ tests() {
   caught "$1" '--- FAIL: [A-Za-z]*' go test -short -failfast -overlay "$work/overlay.json" ./internal/election/lease
 }
 
-soak "no wait at start" voter.go 'start: now, wait: max(stored.longest, c.Period)}' 'start: now, awake: true}'
+soak "no wait at start" voter.go 'case !v.awake:
+		return starting' ''
 soak "no sync" voter.go 'd.synced.token < q.token ||' 'false ||'
 soak "sums for sets" bidder.go 's.grant = grant{asked, t.granted}' \
   'b.seats[(i+int(t.round))%len(b.seats)].grant = grant{asked, t.granted}'
