@@ -35,7 +35,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
 	}
 	flags := addNodeFlags(cmd)
 	cmd.SetUsageFunc(usageWith(config.Help))
-	cmd.RunE = func(cmd *cobra.Command, command []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Signals are caught first of all: each of them would otherwise end the process with no handover.
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
 		defer stop()
@@ -50,7 +50,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
 
 		settings, err := flags.Load()
 		if err != nil {
-			return runError(err, len(command) > 0)
+			return runError(err, len(settings.Command) > 0)
 		}
 		return runError(daemon.Run(ctx, daemon.Options{
 			Settings: settings, Reload: flags.Load, Reloads: reloads,

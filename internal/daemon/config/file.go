@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,17 +29,18 @@ func (s *Settings) readFile(path string, definitions []definition) error {
 		return s.Blame("config", err)
 	}
 	spelled := map[string]string{}
+	var faults []error // all keys are read even so, since the command decides the exit status
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		name := strings.ToLower(strings.ReplaceAll(key, "_", "-"))
 		if other, twice := spelled[name]; twice {
-			return s.blamef("config", "%s: %q and %q are the same key; keep one", path, other, key)
+			faults = append(faults, s.blamef("config", "%s: %q and %q are the same key; keep one", path, other, key))
 		}
 		spelled[name] = key
 		if err := s.takeKey(path, name, table[key], definitions); err != nil {
-			return s.blamef("config", "%s: key %.40q: %w", path, key, err)
+			faults = append(faults, s.blamef("config", "%s: key %.40q: %w", path, key, err))
 		}
 	}
-	return nil
+	return cmp.Or(faults...)
 }
 
 func readTOML(path string) (map[string]any, error) {
@@ -99,8 +101,10 @@ func textsOf(raw any) ([]string, error) {
 	var texts []string
 	for _, item := range items {
 		switch item.(type) {
-		case string, int64, float64, bool:
+		case string, int64, bool:
 			texts = append(texts, fmt.Sprint(item))
+		case float64: // as text, 1.10 would silently become 1.1
+			return nil, errors.New(`no setting is a fraction; put it in quotes, and give a time its unit, as in "0.5s"`)
 		case map[string]any:
 			return nil, errors.New("the file has no [sections] or tables; write every setting at the top level")
 		default:

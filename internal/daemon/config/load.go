@@ -39,7 +39,8 @@ func (s *Settings) blamef(flag, format string, args ...any) error {
 }
 
 // Load reads each setting from the first of these that has it: the flags, the variables, the file, the
-// defaults. A list comes whole from one of them. Errors are of type [*Error].
+// defaults. A list comes whole from one of them. Errors are of type [*Error], and beside one only the
+// command can be relied on.
 func (f *Flags) Load() (*Settings, error) {
 	s := &Settings{Command: f.Command, given: map[string]given{}}
 	definitions := s.definitions()
@@ -53,7 +54,7 @@ func (f *Flags) Load() (*Settings, error) {
 	}
 	if file := s.given["config"].texts; len(file) > 0 {
 		if err := s.readFile(file[len(file)-1], definitions); err != nil {
-			return nil, err
+			return s, err
 		}
 	}
 	for _, d := range definitions {
@@ -63,7 +64,7 @@ func (f *Flags) Load() (*Settings, error) {
 		}
 		for _, text := range g.texts {
 			if err := d.value.parse(text); err != nil {
-				return nil, s.Blame(d.name, err)
+				return s, s.Blame(d.name, err)
 			}
 		}
 	}

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestSocketOwner(t *testing.T) {
+	for _, host := range []string{"127.0.0.1", "::1"} {
+		listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
+		if err != nil {
+			t.Logf("no %s here: %v", host, err)
+			continue
+		}
+		conn, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		client, server := netip.MustParseAddrPort(conn.LocalAddr().String()), netip.MustParseAddrPort(conn.RemoteAddr().String())
+		if uid, local := socketOwner(client, server); !local || uid != os.Geteuid() {
+			t.Errorf("%s: got user %d, local %t", host, uid, local)
+		}
+		if _, local := socketOwner(netip.AddrPortFrom(client.Addr().Next(), client.Port()), server); local {
+			t.Errorf("%s: another address with the same port passed for local", host)
+		}
+		_ = conn.Close()
+		if uid, local := socketOwner(client, server); local {
+			t.Errorf("%s: a closed socket passed for user %d's", host, uid)
+		}
+		_ = listener.Close()
+	}
+}
+
+func TestAnotherUserIsNoOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can start a client as another user")
+	}
+	host, port, _ := net.SplitHostPort(serve(t, loner(t, true)))
+	for uid, want := range map[uint32]string{0: "HTTP/1.0 409", 65534: "HTTP/1.0 403"} {
+		client := exec.Command("bash", "-c", `exec 3<>/dev/tcp/$0/$1; printf 'POST /v1/resign HTTP/1.0\r\n\r\n' >&3; cat <&3`, host, port)
+		client.Dir, client.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid}}
+		if got, err := client.Output(); err != nil || !strings.HasPrefix(string(got), want) {
+			t.Errorf("user %d: got %q, %v", uid, got, err)
+		}
+	}
+}
