@@ -38,7 +38,10 @@ func gratuitousARP(link *net.Interface, ip netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(client.WriteTo(packet, net.HardwareAddr{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}), client.Close())
+	err = client.WriteTo(packet, net.HardwareAddr{0xff, 0xff, 0xff, 0xff, 0xff, 0xff})
+	// The kernel takes tens of milliseconds to close a packet socket, and the next address is waiting.
+	go func() { _ = client.Close() }()
+	return err
 }
 
 // advertiseNeighbour sends the unsolicited advertisement of RFC 4861, section 7.2.6.

@@ -2,7 +2,7 @@ package watchdog
 
 import (
 	"context"
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,13 +37,14 @@ func serve() error {
 	// caught, not ignored, because the command would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 
-	in := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
-	g := &guard{stopAt: never, killAt: never}
-	if err := in.Decode(&g.job); errors.Is(err, io.EOF) {
+	in := json.NewDecoder(os.NewFile(ordersFD, "orders"))
+	var first order
+	if err := in.Decode(&first); errors.Is(err, io.EOF) {
 		return nil // the daemon died first
 	} else if err != nil {
 		return err
 	}
+	g := &guard{job: first.job(), stopAt: never, killAt: never}
 	var err error
 	if g.alarm, err = newAlarm(g.job.Grace / 2); err != nil {
 		return err
@@ -61,7 +62,7 @@ func serve() error {
 	if err := g.run(orders); err != nil {
 		return err
 	}
-	_ = gob.NewEncoder(os.NewFile(outcomeFD, "outcome")).Encode(g.outcome) // the daemon may be dead
+	_ = json.NewEncoder(os.NewFile(outcomeFD, "outcome")).Encode(g.outcome) // the daemon may be dead
 	return nil
 }
 

@@ -2,7 +2,7 @@ package watchdog
 
 import (
 	"crypto/rand"
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -23,9 +23,7 @@ func Supported() error {
 
 // Handle is the daemon's end of a watchdog. One goroutine owns it.
 type Handle struct {
-	pipe   *os.File
-	orders *gob.Encoder
-
+	pipe    *os.File
 	done    chan struct{}
 	outcome Outcome
 	err     error
@@ -61,11 +59,11 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 		closeFiles(orders, outcome)
 		return nil, fmt.Errorf("start the watchdog: %w", err)
 	}
-	h := &Handle{pipe: orders, orders: gob.NewEncoder(orders), done: make(chan struct{})}
+	h := &Handle{pipe: orders, done: make(chan struct{})}
 	go func() {
 		defer close(h.done)
 		defer closeFiles(orders, outcome)
-		silent := gob.NewDecoder(outcome).Decode(&h.outcome) != nil
+		silent := json.NewDecoder(outcome).Decode(&h.outcome) != nil
 		if err := cmd.Wait(); silent {
 			h.outcome = Outcome{Cause: Died, Problem: fmt.Sprint(err)}
 			h.err = killMarked(mark)
@@ -74,7 +72,7 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 			}
 		}
 	}()
-	h.send(func() error { return h.orders.Encode(job) })
+	h.send(jobOrder(job))
 	return h, nil
 }
 
@@ -82,14 +80,14 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 // a pause at any point can only bring the deadline forward.
 func (h *Handle) Extend(left func() time.Duration) {
 	now := bootClock()
-	h.order(order{Deadline: now + left()})
+	h.send(order{Deadline: now + left()})
 }
 
 // Drain asks the command to end, and keeps the addresses until it has. Extend must go on meanwhile.
-func (h *Handle) Drain() { h.order(order{Drain: true}) }
+func (h *Handle) Drain() { h.send(order{Drain: true}) }
 
 // Announce tells the neighbours again where the addresses are.
-func (h *Handle) Announce() { h.order(order{Announce: true}) }
+func (h *Handle) Announce() { h.send(order{Announce: true}) }
 
 // Abort ends the job as if its deadline were now.
 func (h *Handle) Abort() { closeFiles(h.pipe) }
@@ -103,11 +101,9 @@ func (h *Handle) Wait() (Outcome, error) {
 	return h.outcome, h.err
 }
 
-func (h *Handle) order(o order) { h.send(func() error { return h.orders.Encode(o) }) }
-
 // send gives up on a watchdog that is gone or has long stopped reading.
-func (h *Handle) send(write func() error) {
-	if h.pipe.SetWriteDeadline(time.Now().Add(killLimit)) != nil || write() != nil {
+func (h *Handle) send(o order) {
+	if h.pipe.SetWriteDeadline(time.Now().Add(killLimit)) != nil || json.NewEncoder(h.pipe).Encode(o) != nil {
 		h.Abort()
 	}
 }

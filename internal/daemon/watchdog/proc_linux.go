@@ -1,6 +1,7 @@
 package watchdog
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,31 +10,44 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/prometheus/procfs"
 )
 
+// process is what /proc/PID/stat said of a process.
+type process struct {
+	id, parent, group int
+	started           string // tells it from a later owner of its id
+}
+
 // stats describes the processes that still exist.
-func stats(pids []int) (found []procfs.ProcStat) {
+func stats(pids []int) (found []process) {
 	for _, pid := range pids {
-		if p, err := procfs.NewProc(pid); err == nil {
-			if stat, err := p.Stat(); err == nil {
-				found = append(found, stat)
-			}
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		// The name may hold anything, so fields count from its closing bracket; see proc_pid_stat(5).
+		fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+		if len(fields) > 19 {
+			ids := numbers(fields[1:3])
+			found = append(found, process{pid, ids[0], ids[1], fields[19]})
 		}
 	}
 	return found
 }
 
-// processes lists the ids of the processes that pass the filter.
-func processes(filter func(procfs.Proc) bool) (pids []int) {
-	all, _ := procfs.AllProcs() // the callers look again, and Supported has found /proc
-	for _, p := range all {
-		if filter(p) {
-			pids = append(pids, p.PID)
+// numbers keeps the words that are numbers.
+func numbers(words []string) (found []int) {
+	for _, word := range words {
+		if n, err := strconv.Atoi(word); err == nil {
+			found = append(found, n)
 		}
 	}
-	return pids
+	return found
+}
+
+func allIDs() []int {
+	paths, _ := filepath.Glob("/proc/[0-9]*") // fails only on a bad pattern
+	for i, path := range paths {
+		paths[i] = filepath.Base(path)
+	}
+	return numbers(paths)
 }
 
 // childLister gives the ids of a process's children.
@@ -52,47 +66,43 @@ func listedChildren(parent int) (pids []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list) // the thread may have ended
-		for field := range strings.FieldsSeq(string(text)) {
-			if pid, err := strconv.Atoi(field); err == nil {
-				pids = append(pids, pid)
-			}
-		}
+		pids = append(pids, numbers(strings.Fields(string(text)))...)
 	}
 	return pids
 }
 
 func scanChildren() childLister {
 	byParent := map[int][]int{}
-	for _, p := range stats(processes(func(procfs.Proc) bool { return true })) {
-		byParent[p.PPID] = append(byParent[p.PPID], p.PID)
+	for _, p := range stats(allIDs()) {
+		byParent[p.parent] = append(byParent[p.parent], p.id)
 	}
 	return func(parent int) []int { return byParent[parent] }
 }
 
 // descendants lists the processes below root, parents first.
-func descendants(root int, childrenOf childLister) []procfs.ProcStat {
+func descendants(root int, childrenOf childLister) []process {
 	found := stats([]int{root})
 	for i := 0; i < len(found); i++ {
 		parent := found[i]
-		below := stats(childrenOf(parent.PID))
+		below := stats(childrenOf(parent.id))
 		// Any of these ids may have passed to a stranger meanwhile, and so may the parent's.
 		if stillThere(parent) {
-			found = append(found, slices.DeleteFunc(below, func(p procfs.ProcStat) bool { return p.PPID != parent.PID })...)
+			found = append(found, slices.DeleteFunc(below, func(p process) bool { return p.parent != parent.id })...)
 		}
 	}
 	return found[min(1, len(found)):]
 }
 
 // stillThere reports whether a listed process still owns its id, going by its start time.
-func stillThere(listed procfs.ProcStat) bool {
-	now := stats([]int{listed.PID})
-	return len(now) == 1 && now[0].Starttime == listed.Starttime
+func stillThere(listed process) bool {
+	now := stats([]int{listed.id})
+	return len(now) == 1 && now[0].started == listed.started
 }
 
 // send signals a listed process, and never a later owner of its id: FindProcess pins the present owner
 // with a pidfd before the check.
-func send(listed procfs.ProcStat, signal syscall.Signal) {
-	pinned, err := os.FindProcess(listed.PID)
+func send(listed process, signal syscall.Signal) {
+	pinned, err := os.FindProcess(listed.id)
 	if err != nil {
 		return
 	}
@@ -104,19 +114,19 @@ func send(listed procfs.ProcStat, signal syscall.Signal) {
 
 // killMarked kills every process that has mark in its environment, and waits until they are gone.
 func killMarked(mark string) error {
-	marked := func(p procfs.Proc) bool {
-		env, _ := p.Environ() // unreadable once the process is dead
-		return slices.Contains(env, mark)
+	unmarked := func(p process) bool {
+		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.id)) // unreadable once the process is dead
+		return !slices.Contains(strings.Split(string(env), "\x00"), mark)
 	}
 	giveUp := time.Now().Add(killLimit)
 	// A process shows no environment in the middle of an exec, so one clean round is not enough.
 	for clean := 0; clean < 2; time.Sleep(killRound) {
-		strays := stats(processes(marked))
+		strays := slices.DeleteFunc(stats(allIDs()), unmarked)
 		if clean++; len(strays) == 0 {
 			continue
 		}
 		if clean = 0; time.Now().After(giveUp) {
-			return fmt.Errorf("process %d (%q) of the command has survived SIGKILL for %v", strays[0].PID, strays[0].Comm, killLimit)
+			return fmt.Errorf("process %d of the command has survived SIGKILL for %v", strays[0].id, killLimit)
 		}
 		for _, p := range strays {
 			send(p, syscall.SIGKILL)

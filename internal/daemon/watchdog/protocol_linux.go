@@ -4,9 +4,31 @@ import "time"
 
 // order is one message from the daemon. A closed pipe is the order to abort.
 type order struct {
+	// Only the first order has these. The command's path and arguments need not be UTF-8, as JSON's text must.
+	Job     *Job     `json:",omitempty"`
+	Command [][]byte `json:",omitempty"`
+
 	Deadline time.Duration // on the boot clock, so that time spent in the pipe counts
 	Drain    bool
 	Announce bool
+}
+
+func jobOrder(job Job) order {
+	o := order{Job: &job, Command: [][]byte{[]byte(job.Path)}}
+	for _, arg := range job.Args {
+		o.Command = append(o.Command, []byte(arg))
+	}
+	job.Path, job.Args = "", nil
+	return o
+}
+
+func (o order) job() Job {
+	job := *o.Job
+	job.Path = string(o.Command[0])
+	for _, arg := range o.Command[1:] {
+		job.Args = append(job.Args, string(arg))
+	}
+	return job
 }
 
 const (

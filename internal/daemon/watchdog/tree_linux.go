@@ -77,7 +77,7 @@ func (t *tree) terminate() {
 		_ = syscall.Kill(-t.root, syscall.SIGTERM) // whatever this misses is killed later
 	}
 	for _, p := range all {
-		if p.PGRP != t.root {
+		if p.group != t.root {
 			send(p, syscall.SIGTERM)
 		}
 	}

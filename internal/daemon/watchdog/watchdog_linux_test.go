@@ -206,6 +206,8 @@ func TestExitStatus(t *testing.T) {
 		"failure":      {script(`exit 7`), Exited, 7},
 		"signal":       {script(`kill -HUP $$`), Exited, 129},
 		"no pipes":     {script(`test ! -e /proc/$$/fd/3 -a ! -e /proc/$$/fd/4`), Exited, 0},
+		"any bytes":    {script("test $(printf %s '\xff' | wc -c) = 1"), Exited, 0},
+		"odd name":     {script(`printf 'a) S 1 1' >/proc/$$/comm; setsid sh -c "printf 'a) S 1 1' >/proc/self/comm; kill $$; sleep 60" & wait`), Exited, 143},
 		"missing":      {Job{Path: "/no/such/file", Grace: grace}, NotStarted, CodeNotFound},
 		"not runnable": {Job{Path: "/", Grace: grace}, NotStarted, CodeNotRunnable},
 	} {
@@ -221,11 +223,11 @@ func TestAReusedIDIsNotSignalled(t *testing.T) {
 	r := start(t, script(`echo $PPID; exec sleep 60`))
 	pid, _ := strconv.Atoi(r.begin(1))
 	listed, scanned := descendants(pid, children()), descendants(pid, scanChildren())
-	if len(listed) != 1 || len(scanned) != 1 || listed[0].PID != scanned[0].PID {
+	if len(listed) != 1 || len(scanned) != 1 || listed[0].id != scanned[0].id {
 		t.Fatalf("listed %v and scanned %v, want the command", listed, scanned)
 	}
 	earlier := listed[0]
-	earlier.Starttime--
+	earlier.started = "1"
 	send(earlier, syscall.SIGKILL)
 	send(listed[0], syscall.SIGUSR1)
 	r.expect(Exited, codeSignalled+int(syscall.SIGUSR1))
