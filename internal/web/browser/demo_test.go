@@ -30,7 +30,7 @@ func TestKillTheLeaderByClicking(t *testing.T) {
 	p.find(node("n8") + `[data-shape="leader"]`)
 	p.find(node("n9") + `[data-shape="down"]`)
 	p.see("#chronicle li:first-child", "packets")
-	p.see("#timeline", "n8 led from")
+	p.see("#timeline", "n8 leads")
 
 	p.clickNode("n9")
 	p.click(action("revive"))
@@ -94,7 +94,7 @@ func TestTheKeyboardReachesNodesAndLinks(t *testing.T) {
 func TestSettingsAndPriority(t *testing.T) {
 	p := demo(t)
 	p.choose("#shape", "flat")
-	p.see("#graph", "n9: leader")
+	p.until("a single tier", func() bool { return p.count(".bands text") == 0 })
 	p.choose("#size", "25")
 	p.see("#headline", "all 25 nodes")
 	p.clickNode("n03")

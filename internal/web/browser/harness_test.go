@@ -4,7 +4,6 @@ package browser
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -40,12 +39,12 @@ var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("go", "build", "-C", root, "-o", bin, "./cmd/doyen", "./cmd/doyen-lab").CombinedOutput()
 })
 
-func command(t *testing.T, program string, args ...string) *exec.Cmd {
+func command(t testing.TB, program string, args ...string) *exec.Cmd {
 	t.Helper()
 	if out, err := build(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return exec.CommandContext(context.WithoutCancel(t.Context()), filepath.Join(bin, program), args...)
+	return exec.Command(filepath.Join(bin, program), args...)
 }
 
 // server is a running doyen that serves a page.
@@ -55,7 +54,7 @@ type server struct {
 }
 
 // serve starts doyen and waits until it has said where its page is.
-func serve(t *testing.T, args ...string) server {
+func serve(t testing.TB, args ...string) server {
 	t.Helper()
 	cmd := command(t, "doyen", args...)
 	output, input := io.Pipe()
@@ -68,11 +67,11 @@ func serve(t *testing.T, args ...string) server {
 	}()
 	go func() {
 		defer close(exited)
-		address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+		address := regexp.MustCompile(`http(?:://|=)(127\.0\.0\.1:\d+)`)
 		for lines := bufio.NewScanner(output); lines.Scan(); {
 			t.Log(lines.Text())
-			if url := address.FindString(lines.Text()); url != "" && len(urls) == 0 {
-				urls <- url
+			if match := address.FindStringSubmatch(lines.Text()); match != nil && len(urls) == 0 {
+				urls <- "http://" + match[1]
 			}
 		}
 	}()
@@ -96,7 +95,7 @@ func serve(t *testing.T, args ...string) server {
 	return server{}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -7,15 +7,21 @@ import (
 	"testing"
 )
 
+func freeAddr(t testing.TB) string {
+	t.Helper()
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+	check(t, err)
+	check(t, socket.Close())
+	return socket.LocalAddr().String()
+}
+
 // daemons starts a group with the given ids, and returns its servers in that order.
-func daemons(t *testing.T, ids []string, flags ...string) []server {
+func daemons(t testing.TB, ids []string, flags ...string) []server {
 	t.Helper()
 	var addrs, peers []string
 	for _, id := range ids {
-		socket, err := net.ListenPacket("udp", "127.0.0.1:0")
-		check(t, err)
-		addrs, peers = append(addrs, socket.LocalAddr().String()), append(peers, id+"@"+socket.LocalAddr().String())
-		check(t, socket.Close())
+		addr := freeAddr(t)
+		addrs, peers = append(addrs, addr), append(peers, id+"@"+addr)
 	}
 	servers := make([]server, len(ids))
 	for i := len(ids) - 1; i >= 0; i-- { // the best first, so that it wins however slowly the others start

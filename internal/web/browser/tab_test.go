@@ -16,12 +16,12 @@ import (
 
 // tab is a page in a browser of its own. Anything on its console fails the test.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // open loads a page at a desktop's size. The console may only complain of what is listed.
-func open(t *testing.T, url string, allowed ...string) tab {
+func open(t testing.TB, url string, allowed ...string) tab {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "" {

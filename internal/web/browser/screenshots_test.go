@@ -1,0 +1,53 @@
+package browser
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+var screenshots = flag.String("screenshots", "", "write the manual's pictures to this `folder`")
+
+func (p tab) shoot(name string) {
+	p.t.Helper()
+	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	check(p.t, err)
+	check(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o644))
+}
+
+func TestScreenshots(t *testing.T) {
+	if *screenshots == "" {
+		t.Skip("docs/img/screenshots.sh runs this")
+	}
+	t.Run("demo", func(t *testing.T) {
+		p := open(t, serve(t, "demo", "--web").url)
+		p.do(chromedp.EmulateViewport(1200, 780, chromedp.EmulateScale(1.5)))
+		p.click(`[data-story="upper"]`)
+		p.see("#headline", "n6 leads 6 nodes and n9 leads 3 nodes")
+		time.Sleep(2 * time.Second) // two beats on, heartbeats are in flight again
+		p.shoot("demo")
+	})
+	t.Run("status", func(t *testing.T) {
+		group := daemons(t, []string{"edge-1", "edge-2", "edge-3", "edge-4", "edge-5"}, "--mode", "majority")
+		p := open(t, group[0].url)
+		p.do(chromedp.EmulateViewport(1060, 1040))
+		p.see("#headline", "edge-5 leads")
+		check(t, group[4].Process.Kill())
+		p.see("#headline", "edge-4 leads")
+		p.find(node("edge-5") + `[data-shape="adrift"]`)
+		p.shoot("status")
+	})
+	t.Run("replay", func(t *testing.T) {
+		p := replay(t, 0, "--topology", "radio:150")
+		p.prefer("dark")
+		p.click("#chronicle li:last-child button")
+		for range 70 {
+			p.press("j")
+		}
+		p.shoot("replay")
+	})
+}
