@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -37,7 +38,7 @@ func Parse(path, text string) (*Scenario, error) {
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%s:%d: %s", path, line, unknownKey(unknown.Errors[0].Key()))
+		return nil, fmt.Errorf("%s:%d: %s", path, line, unknownKey(indexLines(text), line))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
@@ -60,27 +61,36 @@ func (s *Scenario) Marshal() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// unknownKey lists the keys that are known where a wrong one stands.
-func unknownKey(key toml.Key) string {
-	table := reflect.TypeFor[Scenario]()
-	for _, part := range key {
-		fields := keysOf(table)
-		at := slices.IndexFunc(fields, func(f reflect.StructField) bool { return strings.EqualFold(keyOf(f), part) })
-		if at < 0 {
-			var known []string
-			for _, f := range fields {
-				known = append(known, keyOf(f))
+// unknownKey finds the wrong key on a line, and lists the keys that are known in its place. The decoder's
+// own path to the key leaves inline tables out.
+func unknownKey(lines map[string]int, line int) string {
+	for _, key := range slices.Sorted(maps.Keys(lines)) {
+		if lines[key] != line {
+			continue
+		}
+		table := reflect.TypeFor[Scenario]()
+		for part := range strings.SplitSeq(key, ".") {
+			for table.Kind() == reflect.Pointer {
+				table = table.Elem()
 			}
-			return fmt.Sprintf("the key %q is unknown here; use one of %s", part, strings.Join(known, ", "))
-		}
-		for table = fields[at].Type; table.Kind() == reflect.Pointer || table.Kind() == reflect.Slice; {
-			table = table.Elem()
-		}
-		if table.Kind() != reflect.Struct {
-			break
+			if table.Kind() == reflect.Slice {
+				table = table.Elem() // part is a place in the list
+				continue
+			}
+			if table.Kind() != reflect.Struct {
+				break
+			}
+			var known []string
+			for _, field := range keysOf(table) {
+				known = append(known, keyOf(field))
+			}
+			if !slices.Contains(known, part) {
+				return fmt.Sprintf("the key %.40q is unknown here; use one of %s", part, strings.Join(known, ", "))
+			}
+			table = keysOf(table)[slices.Index(known, part)].Type
 		}
 	}
-	return fmt.Sprintf("the key %q is unknown", strings.Join(key, "."))
+	return "a key on this line is unknown"
 }
 
 func keysOf(table reflect.Type) []reflect.StructField {

@@ -90,7 +90,7 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 func (r *reader) algorithm(key, name string) election.Spec {
 	spec, err := engine.Lookup(name)
 	if err != nil {
-		r.fail(key, "%v", err)
+		r.fail(key, "%s%s", key, strings.TrimPrefix(err.Error(), "Algorithm"))
 	}
 	return spec
 }

@@ -65,7 +65,7 @@ func (b *builder) readEdgeList(text string) error {
 		return err
 	}
 	for _, r := range rows[header+1:] {
-		if header >= 0 && slices.Equal(r.cells, rows[header].cells) && len(r.cells) > 2 {
+		if header >= 0 && slices.Equal(r.cells, rows[header].cells) && !isBare(r) {
 			continue // two exports, pasted together
 		}
 		if err := b.readLink(r, columns); err != nil {
@@ -140,7 +140,13 @@ func isHeader(r row) bool {
 	return ends[endA] && ends[endB]
 }
 
-func isBare(r row) bool { return len(r.cells) == 2 && len(r.cells[0]) == 1 && len(r.cells[1]) == 1 }
+// isBare reports whether a row that reads as a header could as well be a link between a and b.
+func isBare(r row) bool {
+	return len(r.cells[0]) == 1 && len(r.cells[1]) == 1 && !slices.ContainsFunc(r.cells[2:], func(name string) bool {
+		_, known := columnNames[columnKey(name)]
+		return known
+	})
+}
 
 // shared counts the most ends that any of rows has in common with first.
 func shared(first row, rows []row) (most int) {
@@ -170,7 +176,7 @@ func (b *builder) readHeader(rows []row, header int) ([]column, error) {
 		return []column{endA, endB, qualityAB, qualityBA, remark}, nil
 	}
 	r := rows[header]
-	if isBare(r) && shared(r, rows[header+1:]) == 1 {
+	if header == 0 && isBare(r) && shared(r, rows[header+1:]) == 1 {
 		return nil, b.errorf(r.line, "%q may be a header or a link; begin the file with the header source,target", strings.Join(r.cells, ","))
 	}
 	var columns []column
