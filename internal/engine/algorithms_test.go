@@ -145,3 +145,23 @@ func FuzzAuthenticPackets(f *testing.F) {
 		}
 	})
 }
+
+func TestANodeThatRestartsAtANewAddressRejoins(t *testing.T) {
+	for name, config := range variants() {
+		for _, config.ID = range []string{"a", "b", "c"} {
+			t.Run(name+"/"+config.ID, func(t *testing.T) {
+				r := newRig(t)
+				r.trio(config, "a", "b", "c")
+				r.wait(30)
+				r.kill(config.ID)
+				r.wait(30)
+				r.run(&host{}, "moved", config, at("a", "a"), at("b", "b"), at("c", "c"))
+				r.wait(30)
+				r.expectLeader(r.hosts[0].Engine.View().Leader)
+				if r.hosts[0].Engine.View().Leader == "" {
+					t.Error("nobody leads")
+				}
+			})
+		}
+	}
+}

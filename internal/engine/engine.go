@@ -163,7 +163,8 @@ func (e *Engine) SetRoster(now Time, roster *Roster) error {
 		if !e.book.roster.sameIDs(roster, e.config.ID) {
 			return &ConfigError{"Peers", "bully and ring cannot change their members while running; restart the node"}
 		}
-		e.greeting = greeting{due: now, rounds: greetingRounds}
+		// A member that restarted at its new address is let in only after a contest, which takes time.
+		e.greeting = greeting{due: now, rounds: greetingRounds + 2*contestBeats}
 	}
 	e.book.setRoster(roster)
 	return nil
