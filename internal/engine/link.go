@@ -22,8 +22,9 @@ type link struct {
 	stampAt   Time
 	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
 
-	fastest      time.Duration // round trip
-	outlierUntil Time          // no further slow sample counts before this
+	fastest time.Duration // round trip
+	slow    bool          // the last sample was
+	slowAt  Time
 
 	window  wire.Window
 	counter uint64 // of our last packet
@@ -68,7 +69,7 @@ func (l *link) sampleRoundTrip(now Time, sinceEcho, held, beat time.Duration) (q
 	switch {
 	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
 	case l.RoundTrip == 0:
-		l.RoundTrip, l.fastest, l.Jitter, l.outlierUntil = sample, sample, sample/4, now
+		l.RoundTrip, l.fastest, l.Jitter = sample, sample, sample/4
 	default:
 		l.fastest = min(sample, l.fastest+(sample-l.fastest)/64) // it creeps up, in case the path has changed
 		queued = sample - l.fastest
@@ -77,19 +78,25 @@ func (l *link) sampleRoundTrip(now Time, sinceEcho, held, beat time.Duration) (q
 	return queued
 }
 
-// smooth keeps one stall, of either process, from slowing the next failover. The packets that piled up
-// meanwhile count as one clipped sample, and the estimate drops as soon as the link is quick again.
+// smooth keeps one stall, of either process, from slowing the next failover. Slow samples count only once
+// they have gone on for a while, not as the pile that a stall leaves, and quick ones undo them fast.
 func (l *link) smooth(now Time, sample, beat time.Duration) {
-	if sample > l.RoundTrip+4*l.Jitter {
-		if now < l.outlierUntil {
-			return
-		}
-		sample, l.outlierUntil = min(sample, 2*l.RoundTrip+4*l.Jitter+beat/4), now+beat/4
+	switch usual := l.RoundTrip + 4*l.Jitter + beat/16; {
+	case sample < l.RoundTrip/2:
+		l.RoundTrip, l.Jitter, l.slow = min((l.RoundTrip+sample)/2, 4*sample+beat/16), min(l.Jitter/2, sample+beat/16), false
+		return
+	case sample <= usual:
+		l.slow = false
+	case !l.slow:
+		l.slow, l.slowAt = true, now
+		return
+	case now-l.slowAt < beat/4:
+		return
+	default:
+		sample, l.slowAt = min(sample, 2*usual+beat/4), now
 	}
 	l.Jitter += ((l.RoundTrip - sample).Abs() - l.Jitter) / 4
 	l.RoundTrip += (sample - l.RoundTrip) / 8
-	ceiling := 4*sample + beat/4
-	l.RoundTrip, l.Jitter = min(l.RoundTrip, ceiling), min(l.Jitter, ceiling/2)
 }
 
 // backlog follows the queueing delay over all links. It rises no faster than a real queue can grow, so the

@@ -111,26 +111,41 @@ func displaces(offered, held *head, g grip, heldIsOwn bool) bool {
 	return !heldIsOwn && offered.phase == reigning && offered.succeeds.covers(held.mark)
 }
 
-// graves holds the last beats of claims that this node gave up. Only a newer beat revives one, so a dead
-// leader's claim cannot circulate.
+// graves holds the last beats of claims that this node has left. Only a newer beat revives one, so a dead
+// leader's claim cannot circulate, nor a candidate's from before its rank fell.
 type graves struct {
-	marks [4]mark
-	next  int
+	leaders, candidates plot // apart, so that a busy election does not push a leader out
 	// farewell is the last retired claim, kept for nodes that missed it.
 	farewell claim
 }
 
-func (g *graves) bury(m mark) {
-	for i := range g.marks {
-		if g.marks[i].boot == m.boot {
-			g.marks[i].seq = max(g.marks[i].seq, m.seq)
+func (g *graves) bury(m mark, p phase) {
+	if p == standing {
+		g.candidates.add(m)
+	} else {
+		g.leaders.add(m)
+	}
+}
+
+func (g *graves) hold(m mark) bool { return g.leaders.covers(m) || g.candidates.covers(m) }
+
+// plot keeps the newest mark of the last few runs.
+type plot struct {
+	marks [4]mark
+	next  int
+}
+
+func (p *plot) add(m mark) {
+	for i := range p.marks {
+		if p.marks[i].boot == m.boot {
+			p.marks[i].seq = max(p.marks[i].seq, m.seq)
 			return
 		}
 	}
-	g.marks[g.next] = m
-	g.next = (g.next + 1) % len(g.marks)
+	p.marks[p.next] = m
+	p.next = (p.next + 1) % len(p.marks)
 }
 
-func (g *graves) hold(m mark) bool {
-	return slices.ContainsFunc(g.marks[:], func(grave mark) bool { return grave.covers(m) })
+func (p *plot) covers(m mark) bool {
+	return slices.ContainsFunc(p.marks[:], func(grave mark) bool { return grave.covers(m) })
 }

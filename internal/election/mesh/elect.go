@@ -31,7 +31,7 @@ type campaign struct {
 
 // becomeOrphan drops the claim. Successors get the first turns, in their order.
 func (n *node) becomeOrphan() {
-	n.graves.bury(n.claim.mark)
+	n.graves.bury(n.claim.mark, n.claim.phase)
 	n.state = orphan
 	n.contact.forget()
 	n.awaitTurn(time.Duration(1+n.claim.place(n.ID))*n.claim.beat/2 + 2*n.claim.lag)

@@ -171,8 +171,10 @@ func (n *node) accept(m *message) error {
 
 // leaveClaimFor drops the claim in hand, if any, for a better one.
 func (n *node) leaveClaimFor(better *claim) {
-	if n.state == following && n.claim.phase == reigning {
-		n.graves.bury(better.succeeds)
+	if n.state == following && n.claim.phase == standing {
+		n.graves.bury(n.claim.mark, standing)
+	} else if n.state == following {
+		n.graves.bury(better.succeeds, reigning)
 		n.why = fmt.Sprintf("leader %s silent for %v", n.claim.id, n.silence())
 	}
 	n.contact.forget()

@@ -32,6 +32,9 @@ type office struct {
 // beginClaim starts a claim that inherits the last one's knowledge of the island.
 func (n *node) beginClaim(p phase) {
 	old := n.claim
+	if n.state == following {
+		n.graves.bury(old.mark, old.phase)
+	}
 	succeeds := old.mark
 	if old.phase == standing {
 		succeeds = old.succeeds

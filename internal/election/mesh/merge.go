@@ -207,7 +207,7 @@ func (n *node) onMerged(m *message) {
 	case n.leads() && !slices.Contains(news.seen, m.other.mark):
 		news.seen = append(news.seen[max(len(news.seen)-maxFanOut, 0):], m.other.mark)
 		news.pending = append(news.pending, m.other.id)
-		n.graves.bury(m.other.mark)
+		n.graves.bury(m.other.mark, retired)
 	}
 }
 

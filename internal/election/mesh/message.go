@@ -29,6 +29,8 @@ const (
 	flagCounted         // Heartbeat: the sender holds a report from the receiver
 	flagAsking          // Probe: answer in any case, and send me your next beat
 	flagQuiet           // Probe: my beat is late, but do not answer merely that you are waiting too
+	flagHush            // Probe: leave the inquiry to me, as the network has no room for more
+	flagWitness         // Probe: try the leader for me
 	flagStranded        // Probe: nobody else has helped, so take me even if you are full
 	flagKeep            // Detach: go on sending me beats for a while
 	flagMulticast       // Report: the parent's multicast beats arrive

@@ -34,7 +34,7 @@ func (n *node) Challenged(now election.Time, peer string) {
 	switch {
 	case n.state == claiming && now < n.office.announcingUntil:
 		n.offer(peer)
-	case n.state == following && (peer == n.claim.id || n.suspicion.total > 0 && n.needsFellow()):
+	case n.state == following && (peer == n.claim.id || n.suspicion.total > 0 && (n.needsFellow() || n.suspicion.sweptAt == 0)):
 		n.send(peer, kindProbe, n.asking())
 	default:
 		n.send(peer, kindProbe, n.seeking())
@@ -68,7 +68,7 @@ func (n *node) onProbe(m *message) {
 		n.owe(m.from)
 	}
 	// A first successor must hear of a better one, so that it does not take over.
-	passedOver := n.claim.successors[0] == m.from && n.canLead() && n.rank().beats(m.sender)
+	passedOver := (n.claim.successors[0] == m.from || n.claim.seq < theirs.seq) && n.canLead() && n.rank().beats(m.sender)
 	if !sameClaim || !m.has(flagQuiet) || passedOver {
 		n.send(m.from, kindAnswer, 0)
 	}
@@ -80,7 +80,7 @@ func (n *node) onAnswer(m *message) {
 	}
 	if m.grip == lost {
 		n.heedGivingUp(m.claim.mark)
-	} else if n.state == following && m.claim.mark == n.claim.mark {
+	} else if n.state == following && n.claim.covers(m.claim.mark) {
 		n.heedFellow(m)
 	}
 	if n.isWanted(m) && n.hasRoomFor(m) {

@@ -140,10 +140,8 @@ func (n *node) drag() time.Duration {
 // seeking gives the flags of a probe to a peer that may not be there.
 func (n *node) seeking() flags {
 	switch {
-	case n.state == following && n.suspicion.widened:
-		return n.asking() | flagQuiet
 	case n.state == following && n.suspicion.total > 0:
-		return flagQuiet
+		return n.canvassing()
 	case n.state == orphan:
 		return n.asking()
 	}
@@ -160,7 +158,7 @@ func (n *node) seekEntry() {
 		c := n.child(id)
 		inTree := n.state == following && id == n.upstream.parent && n.grip() == fresh ||
 			n.grip() == fresh && c != nil && c.boot == n.claim.boot
-		if !inTree && (id != n.ID || s.sweep > 0) && (id == "" || id != n.suspicion.witness || n.state != following) {
+		if !inTree && (id != n.ID || s.sweep > 0) && !n.hasAnswered(id) {
 			n.net.Seek(s.cursor, kindProbe, *n.compose(n.seeking(), &n.claim.head))
 			return
 		}

@@ -15,12 +15,6 @@ const (
 	// a sign that the leader's process is gone.
 	calmPace, quickPace, hastyPace = 8, 16, 64
 	hastyRounds                    = 8
-	// From these rounds on every known peer is asked, not only the nearest.
-	widenAfter, widenAnyway = 3, 24
-	// maxWitnessWindow bounds the unanswered probes to a witness, beyond the first.
-	maxWitnessWindow = 3
-	// hushRounds is how long a node leaves the inquiry to one ahead of it: enough to finish it unaided.
-	hushRounds = unconfirmedRounds + 16
 	// A node that has had no help for so long may join a parent that is full.
 	strandedRounds, strandedBeats = 8, 4
 )
@@ -33,33 +27,29 @@ type suspicion struct {
 	// vouchedUntil spares a parent that has answered, and is itself waiting, from being asked each round.
 	vouchedUntil election.Time
 
-	around   int           // rounds in which other peers were asked
-	aroundAt election.Time // and the earliest time of the next
-
-	// A witness hears the leader directly, and has no newer beat either.
-	witness         string
-	asked, answered int
-
-	heardFellow bool // this node is not deaf
-	outranked   bool // a fellow has a better rank, so the list of successors is out of date
-	shared      bool // another node has given up on the same beat
-	widened     bool
-	hushed      bool // it has waited once for a node ahead in line
-	hasty       bool
+	shared bool // another node has given up on the same beat
+	hasty  bool
+	canvass
 }
 
-// expectBeat starts the wait for the next beat. Where the leader reaches everybody directly, and in a
-// crowd, nodes wait longer the further back they are in line, and usually hear from the successor first.
-func (n *node) expectBeat() {
-	link := n.net.Link(n.upstream.parent)
+// lateAfter is the silence after which a node starts an inquiry. Where the leader reaches everybody
+// directly, and in a crowd, nodes further back in line wait longer, and usually hear from the successor first.
+func (n *node) lateAfter(place int, link election.Link) time.Duration {
 	wait := n.claim.beat * 5 / 4
-	if place := n.claim.place(n.ID); n.claim.depth == 1 || n.crowded() {
+	if n.claim.depth == 1 || n.crowded() {
 		wait += [...]time.Duration{0, 2, 2, 4}[place]*n.claim.beat/4 + min(time.Duration(place)*link.RoundTrip, n.claim.beat)
 	}
+	return wait
+}
+
+// expectBeat starts the wait for the next beat.
+func (n *node) expectBeat() {
+	link := n.net.Link(n.upstream.parent)
+	wait := n.lateAfter(n.claim.place(n.ID), link)
 	if n.suspicion.total > 0 && n.claim.phase == reigning {
 		n.seeker.sweep = 0
 	}
-	n.suspicion = suspicion{next: n.now + wait + 2*link.Jitter + n.backlog(), aroundAt: n.now}
+	n.suspicion = suspicion{next: n.now + wait + 2*link.Jitter + n.backlog()}
 }
 
 // reassure ends the inquiry, as the leader itself has spoken.
@@ -112,7 +102,7 @@ func (n *node) gapAt(pace time.Duration, link election.Link) time.Duration {
 func (n *node) investigate() {
 	s, link := &n.suspicion, n.net.Link(n.upstream.parent)
 	if n.now-s.next > n.claim.beat/2 {
-		*s = suspicion{next: n.now, aroundAt: n.now} // whatever stalled this node may have stalled the leader too
+		*s = suspicion{next: n.now} // whatever stalled this node may have stalled the leader too
 	}
 	if n.isSure(link) {
 		n.conclude()
@@ -133,91 +123,12 @@ func (n *node) investigate() {
 	}
 }
 
-// askAround probes the witness and one more peer. A neighbour that has the beat sends it; one that has
-// not, sends the next that it gets. These peers are alive and must read each probe, so probes go no
-// faster than answers can come, and slower from nodes that are not next in line.
-func (n *node) askAround(link election.Link) {
-	s, first := &n.suspicion, n.isFirstSuccessor()
-	// Until a fellow answers, the beat may be waiting in this node's own queue, and everybody's copy of it
-	// would bury it there. So a sweep that comes before that only says that this node is on the case.
-	if s.total >= widenAfter && !s.widened {
-		s.widened = s.heardFellow || s.total >= widenAnyway && n.ownQueue() == 0
-		if s.widened || s.total == widenAfter && n.claim.depth == 1 {
-			n.startSweep()
-		}
-	}
-	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
-		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
-	}
-	if s.witness != "" && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
-		s.asked++
-		n.send(s.witness, kindProbe, n.asking())
-	}
-	if n.now < s.aroundAt {
-		return
-	}
-	s.around++
-	if s.aroundAt = n.now + link.RoundTrip; !first {
-		s.aroundAt += 3 * link.RoundTrip
-	}
-	// Where the leader reaches everybody, the sweep will ask the rest.
-	if n.claim.depth == 1 && (!n.needsFellow() || s.around > successorCount && s.around%8 != 0) || s.around > 2*leastRounds && s.around%4 != 0 {
-		return
-	}
-	f := n.asking()
-	if !n.needsFellow() {
-		f |= flagQuiet
-	}
-	if peer := n.nextHelper(); peer != "" && peer != s.witness && peer != n.upstream.parent {
-		n.send(peer, kindProbe, f)
-	}
-}
-
-// heedInquiry takes a probe from a node that is waiting for the same beat. If that node is ahead in line,
-// this one leaves the inquiry to it, and only tries the leader for it when asked to be its witness.
-func (n *node) heedInquiry(m *message) {
-	s := &n.suspicion
-	if n.upstream.hops > 1 || m.hops > 1 || n.claim.place(m.from) >= n.claim.place(n.ID) || s.shared {
-		return
-	}
-	if !m.has(flagQuiet) {
-		n.send(n.upstream.parent, kindProbe, flagAsking)
-	}
-	if !s.hushed {
-		link := n.net.Link(n.upstream.parent)
-		link.RoundTrip += n.upstream.backlog // that node may have been last in the leader's queue
-		s.hushed, s.next = true, max(s.next, n.now+hushRounds*n.gapAt(quickPace, link)+2*allowance(link))
-	}
-}
-
-// nextHelper has the successors ask each other first, as they are alive and watching. The rest leave them
-// in peace.
-func (n *node) nextHelper() string {
-	place, turn := n.claim.place(n.ID), n.suspicion.around
-	if place < successorCount && turn < successorCount && n.upstream.hops == 1 {
-		// The first successor is asked last: it has the most to do.
-		others := [successorCount][successorCount - 1]int{{1, 2}, {2, 0}, {1, 0}}
-		if peer := n.claim.successors[others[place][turn-1]]; peer != "" {
-			return peer
-		}
-	}
-	return n.nextNeighbour()
-}
-
-// needsFellow reports that an answer of "I am waiting too" would tell this node something.
-func (n *node) needsFellow() bool {
-	return n.upstream.hops == 1 && n.suspicion.witness == "" || !n.suspicion.heardFellow
-}
-
 func (n *node) leastRounds() int {
 	if n.isFirstSuccessor() {
 		return 2 * leastRounds
 	}
 	return leastRounds
 }
-
-// witnessProbes is how many probes the witness gets. It confirms the silence only by answering them all.
-func (n *node) witnessProbes() int { return n.leastRounds() * 4 / 5 }
 
 func (n *node) roundsInFlight(link election.Link) int {
 	return int(min(allowance(link)/n.roundGap(link), maxRounds))
@@ -240,7 +151,7 @@ func (n *node) isSure(link election.Link) bool {
 	}
 	// Loss that has only just begun is in no estimate yet, but it would show as probes that the witness
 	// left unanswered. With no such witness, assume the worst.
-	if s.answered < n.witnessProbes() {
+	if s.answered < n.witnessProbes() || !n.allHaveLooked() {
 		needed = max(needed, unconfirmedRounds)
 	}
 	return s.silent >= needed+inFlight
@@ -258,25 +169,6 @@ func (n *node) conclude() {
 	n.noteSevered(n.upstream.parent)
 	// A successor that hears nobody may just be deaf, so it stands like any other node.
 	n.giveUp(why, !s.outranked && (s.heardFellow || s.shared || s.hasty || n.claim.size <= 2))
-}
-
-// heedFellow takes an answer from a node that is waiting for the same beat.
-func (n *node) heedFellow(m *message) {
-	s := &n.suspicion
-	if s.total == 0 {
-		return
-	}
-	s.heardFellow = true
-	s.outranked = s.outranked || m.sender.beats(n.rank())
-	switch {
-	case m.hops < n.upstream.hops:
-		// Only a node nearer the leader can vouch, so nodes cannot keep a dead leader alive in a circle.
-		s.silent, s.vouchedUntil = 0, n.now+n.claim.beat/2
-	case m.from == s.witness:
-		s.answered++
-	case s.witness == "" && m.hops == 1 && n.upstream.hops == 1:
-		s.witness = m.from
-	}
 }
 
 // heedGivingUp takes the news that another node has waited out the beat after last.

@@ -280,7 +280,11 @@ func (n *node) reportIsDue(m *message) bool {
 	}
 	link := n.net.Link(m.from)
 	routine := n.reportPeriod() - n.claim.beat/2
-	return sinceReport > routine || n.now-m.heard > routine+link.RoundTrip || lossOf(link) > lossyAbove ||
+	unacknowledged := routine + link.RoundTrip
+	if m.multicast {
+		unacknowledged += n.claim.beat // this beat's acknowledgement comes apart, and may come after it
+	}
+	return sinceReport > routine || n.now-m.heard > unacknowledged || lossOf(link) > lossyAbove ||
 		!m.multicast && !m.has(flagCounted) && sinceReport > link.RoundTrip ||
 		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
 }

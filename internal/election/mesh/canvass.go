@@ -1,0 +1,186 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+const (
+	// From these rounds on every known peer is asked, not only the nearest.
+	widenAfter, widenAnyway = 3, 24
+	// Rounds between sweeps, and between roll calls, which try only those that have not answered.
+	sweepAgain, callAgain = 24, 4
+	// maxWitnessWindow bounds the unanswered probes to a witness, beyond the first.
+	maxWitnessWindow = 3
+	// hushRounds is enough for the first successor to finish its inquiry unaided.
+	hushRounds = unconfirmedRounds + 16
+)
+
+// canvass is the part of an inquiry that asks other peers. One that has the beat sends it, and one that
+// has not sends the next that it gets. Those that are waiting for the same beat are fellows.
+type canvass struct {
+	around   int           // rounds in which a near peer was asked
+	aroundAt election.Time // and the earliest time of the next
+	sweptAt  int           // the round of the last sweep that asked for the beat
+
+	// A witness is a fellow that hears the leader directly.
+	witness         string
+	asked, answered int
+
+	// In a roll call the first successor has every member answer. If all do, nobody has the beat.
+	calling bool
+	present []string
+
+	heardFellow bool // this node is not deaf
+	outranked   bool // a fellow has a better rank, so the list of successors is out of date
+}
+
+// askAround runs one round. Its peers are alive and must read each probe, so probes go no faster than
+// answers can come, and slower from nodes that are not next in line.
+func (n *node) askAround(link election.Link) {
+	s, first := &n.suspicion, n.isFirstSuccessor()
+	n.widen()
+	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
+		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
+	}
+	if s.witness != "" && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
+		s.asked++
+		n.send(s.witness, kindProbe, n.asking()|flagWitness)
+	}
+	if s.around > 0 && n.now < s.aroundAt {
+		return
+	}
+	s.around++
+	if s.aroundAt = n.now + link.RoundTrip; !first {
+		s.aroundAt += 3 * link.RoundTrip
+	}
+	// Where the leader reaches everybody, the sweep will ask the rest.
+	if n.claim.depth == 1 && (!n.needsFellow() || s.around > successorCount && s.around%8 != 0) || s.around > 2*leastRounds && s.around%4 != 0 {
+		return
+	}
+	f := n.asking()
+	if !n.needsFellow() {
+		f |= flagQuiet
+	}
+	if peer := n.nextHelper(); peer != "" && peer != s.witness && peer != n.upstream.parent {
+		n.send(peer, kindProbe, f)
+	}
+}
+
+// widen starts the sweeps. Until a fellow answers, the beat may be waiting in this node's own queue, and
+// everybody's copy of it would bury it there. So a sweep before that asks for nothing, and only hushes.
+func (n *node) widen() {
+	s, first := &n.suspicion, n.isFirstSuccessor()
+	switch {
+	case s.total < widenAfter || n.seeker.sweep > 0 && s.sweptAt > 0:
+	case s.sweptAt > 0:
+		if since := s.total - s.sweptAt; since >= sweepAgain || s.calling && since >= callAgain+n.roundsInFlight(n.net.Link(n.upstream.parent)) && !n.allPresent() {
+			s.sweptAt = s.total
+			n.startSweep()
+		}
+	case s.heardFellow || s.total >= widenAnyway && n.ownQueue() == 0:
+		s.sweptAt = s.total
+		s.calling = first && s.heardFellow && !n.crowded() && !n.isCongested()
+		n.startSweep()
+	case s.total == widenAfter && first && n.claim.depth == 1:
+		n.startSweep()
+	}
+}
+
+// isCongested reports that an answer from every member would be more than this node can read in time.
+func (n *node) isCongested() bool { return max(n.backlog(), n.upstream.backlog) > n.claim.beat/2 }
+
+// canvassing gives the flags of a sweep's probes during an inquiry.
+func (n *node) canvassing() flags {
+	s := &n.suspicion
+	switch {
+	case s.calling:
+		return n.asking()
+	case s.sweptAt == 0:
+		return flagQuiet | flagHush
+	case n.isFirstSuccessor() && (n.crowded() || n.isCongested()):
+		return n.asking() | flagQuiet | flagHush
+	}
+	return n.asking() | flagQuiet
+}
+
+func (n *node) hasAnswered(peer string) bool {
+	return n.state == following && n.suspicion.calling && slices.Contains(n.suspicion.present, peer)
+}
+
+func (n *node) allPresent() bool { return len(n.suspicion.present) >= n.claim.size-2 }
+
+// allHaveLooked reports that no path to the leader can be left unfound: every member has answered this
+// node, or all have had the time to try their own links. A crowd is taken to be well connected.
+func (n *node) allHaveLooked() bool {
+	if n.crowded() || n.isFirstSuccessor() && n.allPresent() {
+		return true
+	}
+	link := n.net.Link(n.upstream.parent)
+	sweep := time.Duration(n.net.Entries()) * max(n.claim.beat/sweepRate, link.RoundTrip/2)
+	return n.now-n.upstream.beatAt >= n.lateAfter(successorCount, link)+n.claim.beat/2+sweep+2*n.claim.lag+2*allowance(link)
+}
+
+// heedInquiry takes a probe from the first successor, and leaves the inquiry to it for a while.
+func (n *node) heedInquiry(m *message) {
+	s := &n.suspicion
+	if m.has(flagWitness) && m.from == n.claim.successors[0] {
+		n.send(n.upstream.parent, kindProbe, flagAsking) // another path to the leader, which loss may spare
+	}
+	if m.from != n.claim.successors[0] || s.shared || s.total > 0 && !m.has(flagHush) || n.claim.depth > 1 && !n.crowded() {
+		return
+	}
+	link := n.net.Link(n.upstream.parent)
+	s.next = max(n.upstream.beatAt+n.lateAfter(successorCount, link), n.now)
+	if m.has(flagHush) {
+		link.RoundTrip += n.upstream.backlog // the successor may have been last in the leader's queue
+		s.next = n.now + hushRounds*n.gapAt(quickPace, link) + 2*allowance(link)
+	}
+}
+
+// heedFellow takes an answer from a node that follows the same leader and has no newer beat.
+func (n *node) heedFellow(m *message) {
+	s := &n.suspicion
+	if s.total == 0 {
+		return
+	}
+	s.heardFellow = true
+	s.outranked = s.outranked || m.sender.beats(n.rank())
+	if n.isFirstSuccessor() && len(s.present) < maxFanOut && !slices.Contains(s.present, m.from) {
+		s.present = append(s.present, m.from)
+	}
+	switch {
+	case m.from == s.witness:
+		s.answered++
+	case m.claim.seq != n.claim.seq:
+	case m.hops < n.upstream.hops:
+		// Only a node nearer the leader can vouch, so nodes cannot keep a dead leader alive in a circle.
+		s.silent, s.vouchedUntil = 0, n.now+n.claim.beat/2
+	case s.witness == "" && m.hops == 1 && n.upstream.hops == 1:
+		s.witness = m.from
+	}
+}
+
+// witnessProbes is how many probes the witness gets. It confirms the silence only by answering them all.
+func (n *node) witnessProbes() int { return n.leastRounds() * 4 / 5 }
+
+// nextHelper has the successors ask each other first, as they are alive and watching. The rest leave them
+// in peace.
+func (n *node) nextHelper() string {
+	place, turn := n.claim.place(n.ID), n.suspicion.around
+	if place < successorCount && turn < successorCount && n.upstream.hops == 1 {
+		// The first successor is asked last: it has the most to do.
+		others := [successorCount][successorCount - 1]int{{1, 2}, {2, 0}, {1, 0}}
+		if peer := n.claim.successors[others[place][turn-1]]; peer != "" {
+			return peer
+		}
+	}
+	return n.nextNeighbour()
+}
+
+// needsFellow reports that an answer of "I am waiting too" would tell this node something.
+func (n *node) needsFellow() bool {
+	return n.upstream.hops == 1 && n.suspicion.witness == "" || !n.suspicion.heardFellow
+}
