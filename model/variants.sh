@@ -29,10 +29,18 @@ caught() {
   echo "$1: $found"
 }
 
+# search stops at the first batch of seeds that breaks P6.
+search() {
+  for ((start = 1; start < 20000; start += 200)); do
+    "$work/lab" soak --mode majority --start "$start" --seeds 200 --shrink 0 >"$work/batch" || true
+    grep ' P6 ' "$work/batch" && return
+  done
+}
+
 soak() {
   mutate "${@:2}"
   go build -overlay "$work/overlay.json" -o "$work/lab" ./cmd/doyen-lab
-  caught "$1" 'P6: [0-9]* seeds failed' "$work/lab" soak --mode majority --seeds 500 --shrink 0
+  caught "$1" 'seed [0-9]*, [0-9]* nodes: P6 .*' search
 }
 
 tests() {

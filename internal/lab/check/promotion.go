@@ -57,7 +57,7 @@ func (c *Checker) judgeElection(winner int) {
 		since = trigger
 	}
 	island := c.heldSince(winner, since)
-	if c.sim.Settings(winner).Majority && !(c.quorate(winner, island, since) && c.pace.carriesLease()) {
+	if c.sim.Settings(winner).Majority && (!c.quorate(winner, island, since) || !c.pace.carriesLease()) {
 		return // it may have been elected long before it could win the lease
 	}
 	former, _, _ := c.lastFollowed(winner)

@@ -21,6 +21,9 @@ func DrawMajority(seed uint64) *scenario.Scenario {
 	d.forSome(90, 100, func(s *scenario.Settings) { s.Start = "" }) // a new group waits for its last voter
 	d.forSome(50, 100, func(s *scenario.Settings) { s.Drift = new(oneOf(d, -maxDrift, maxDrift)) })
 	d.forSome(50, 70, func(s *scenario.Settings) { s.Disk = &scenario.Disk{Latency: d.ticks(0, oneOf(d, 10, beat)).span()} })
+	if d.percent(30) {
+		d.Lease = d.lease()
+	}
 	d.forSome(25, 50, func(s *scenario.Settings) { s.Lease = d.lease() })
 	d.forSome(10, 50, func(s *scenario.Settings) { s.Heartbeat = oneOf[scenario.Span](d, "50ms", "80ms") })
 
@@ -38,6 +41,10 @@ func DrawMajority(seed uint64) *scenario.Scenario {
 	// A voter is most dangerous when it forgets in the middle of some other trouble.
 	for range oneOf(d, 0, 2, 8) {
 		d.interject(oneOf(d, own...)(d))
+	}
+	for range oneOf(d, 0, 1, 2) {
+		lost := scenario.Step{Do: oneOf(d, "pause", "cut"), Nodes: scenario.Names{"leader"}, For: d.longWhile()}
+		d.interject(lost, d.powerCut(), d.powerCut())
 	}
 	for range oneOf(d, 0, 0, 4) {
 		d.interject(scenario.Step{Do: "configure", Nodes: d.node(), Lease: d.lease()})
