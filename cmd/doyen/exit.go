@@ -10,6 +10,9 @@ const (
 	statusOwnFailure = 125
 )
 
+// errLogged stands for an error that is in the log already.
+var errLogged = errors.New("see the log")
+
 // statusError is an error that is no fault of usage. All others are: cobra's and the configuration's.
 type statusError struct {
 	status int

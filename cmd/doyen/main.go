@@ -4,6 +4,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -16,8 +17,8 @@ func main() {
 	duty.Init()
 	root := newRootCommand()
 	if err := root.Execute(); err != nil {
-		if message := err.Error(); message != "" {
-			fmt.Fprintln(os.Stderr, "doyen:", message)
+		if !errors.Is(err, errLogged) {
+			fmt.Fprintln(os.Stderr, "doyen:", err)
 		}
 		os.Exit(exitStatus(err))
 	}
@@ -47,5 +48,10 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		newForceCommand(),
 		newVersionCommand(),
 	)
+	// Cobra answers an unknown shell with its help and status 0, unless the command can run.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	return root
 }

@@ -35,11 +35,7 @@ On a Linux node's own host, root and the daemon's user may do this. Anybody else
 			}
 			*heir = args[0]
 		}
-		settings, err := flags.Load()
-		if err != nil {
-			return err
-		}
-		addr, err := settings.APIAddress()
+		addr, settings, err := findNode(flags)
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -15,9 +18,6 @@ import (
 	"github.com/doyen/doyen/internal/daemon/duty"
 	"github.com/doyen/doyen/internal/web"
 )
-
-// gcPercent keeps 1 MB of garbage where Go's default keeps 4. The live heap is tiny, so collecting is cheap.
-const gcPercent = 25
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,28 +36,48 @@ SIGHUP reloads the keys, the peers and the priority.`,
 	flags := addNodeFlags(cmd)
 	cmd.SetUsageFunc(usageWith(config.Help))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// Signals are caught first of all: each of them would otherwise end the process with no handover.
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
-		defer stop()
-		reloads := make(chan os.Signal, 1)
-		signal.Notify(reloads, syscall.SIGHUP)
-		// A closed log or events pipe is no reason to die. Ignoring the signal would pass on to the command.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(gcPercent)
-		}
-
 		settings, err := flags.Load()
-		if err != nil {
-			return runError(err, len(settings.Command) > 0)
+		if err == nil {
+			err = run(cmd.Context(), settings, flags)
 		}
-		return runError(daemon.Run(ctx, daemon.Options{
-			Settings: settings, Reload: flags.Load, Reloads: reloads,
-			Page: web.StatusPage(), Version: buildVersion(), Stdout: os.Stdout, Stderr: os.Stderr,
-		}), len(settings.Command) > 0)
+		err = runError(err, len(settings.Command) > 0)
+		if err != nil && settings.LogFormat == "json" {
+			slog.New(slog.NewJSONHandler(os.Stderr, nil)).Error("exiting", "error", err, "status", exitStatus(err))
+			return statusError{exitStatus(err), errLogged}
+		}
+		return err
 	}
 	return cmd
+}
+
+func run(ctx context.Context, settings *config.Settings, flags *config.Flags) error {
+	// Each of these signals would otherwise end the process with no handover.
+	stops := []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT}
+	ctx, stop := signal.NotifyContext(ctx, stops...)
+	defer stop()
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	// Neither a repeated stop nor a closed log pipe may kill the process. They are caught and dropped, because
+	// a signal that is ignored would stay so in the command.
+	signal.Notify(make(chan os.Signal, 1), append(stops, syscall.SIGPIPE)...)
+
+	keepSmall()
+	return daemon.Run(ctx, daemon.Options{
+		Settings: settings, Reload: flags.Load, Reloads: reloads,
+		Page: web.StatusPage(), Version: buildVersion(), Stdout: os.Stdout, Stderr: os.Stderr,
+	})
+}
+
+// keepSmall fits Go's runtime to a program with a tiny heap and one busy goroutine. By default it would keep
+// 4 MB of garbage, and caches for every core of a large host.
+func keepSmall() {
+	const maxThreads = 4
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxThreads {
+		runtime.GOMAXPROCS(maxThreads)
+	}
 }
 
 // addNodeFlags gives cmd the flags of `doyen run`, and its command after --.

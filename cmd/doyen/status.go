@@ -29,11 +29,7 @@ func newStatusCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print the status as one line of JSON")
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep it up to date; in a pipe or with --json, print it again at each change")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := flags.Load()
-		if err != nil {
-			return err
-		}
-		addr, err := settings.APIAddress()
+		addr, _, err := findNode(flags)
 		if err != nil {
 			return err
 		}
@@ -58,6 +54,13 @@ func addClientFlags(cmd *cobra.Command, more ...string) *config.Flags {
 	return flags
 }
 
+func findNode(flags *config.Flags) (addr string, settings *config.Settings, err error) {
+	if settings, err = flags.Load(); err == nil {
+		addr, err = settings.APIAddress()
+	}
+	return addr, settings, err
+}
+
 type statusView struct {
 	client *api.Client
 	asJSON bool
@@ -69,7 +72,7 @@ func (v statusView) fetch(ctx context.Context) (text, gist string, err error) {
 	if err != nil {
 		return "", err.Error(), err
 	}
-	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Since.Round(time.Second), s.Draining, s.Eligible, s.Problem, s.Island)
+	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Reason, s.Draining, s.Eligible, s.Problem, s.Island)
 	if v.asJSON {
 		return string(raw), gist, nil
 	}

@@ -63,8 +63,16 @@ func Run(ctx context.Context, o Options) error {
 	d := &daemon{Options: o, logOut: spool.New(o.Stderr, nil)}
 	defer d.logOut.Close()
 	d.log = newLogger(d.logOut, o.Settings)
-	if err := d.check(); err != nil {
-		return err
+	// A key file may be a pipe, and a stop must not wait for its writer.
+	checked := make(chan error, 1)
+	go func() { checked <- d.check() }()
+	select {
+	case err := <-checked:
+		if err != nil {
+			return err
+		}
+	case <-ctx.Done():
+		return nil
 	}
 	listener, err := d.listen()
 	if err != nil {
