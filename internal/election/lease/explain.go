@@ -12,6 +12,8 @@ import (
 // maxNamed is how many voters a sentence names before it counts the rest.
 const maxNamed = 6
 
+const noState = "this voter has no state, and grants nothing until it has learned the highest token from the others"
+
 // Quorum explains the vote. A follower passes on what the elected node last said of it.
 func (l *Lease) Quorum(now Time) election.Quorum {
 	q := election.Quorum{Voters: slices.Clone(l.config.Voters), Needed: l.bidder.voters.majority(), Period: l.config.Period}
@@ -41,7 +43,8 @@ func (l *Lease) Quorum(now Time) election.Quorum {
 	} else if l.bidder.elected && now < l.bidder.misfitUntil {
 		problems = append(problems, "another node's list of voters differs from this node's by more than one voter, so it gives no vote; give all nodes the same list")
 	}
-	if own := l.explainVoter(now); own != "" {
+	// The count of the votes has already named a voter that has no state.
+	if own := l.explainVoter(now); own != "" && (own != noState || tenure.Token != 0 || c[blank] == 0) {
 		problems = append(problems, own)
 	}
 	q.Problem = strings.Join(problems, "; ")
@@ -92,7 +95,7 @@ func (l *Lease) explainVoter(now Time) string {
 	case now < v.start+v.wait:
 		return "this voter has just started, and grants nothing for another " + brief(v.start+v.wait-now)
 	case !v.hasState():
-		return "this voter has no state, and grants nothing until it has learned the highest token from the others"
+		return noState
 	case v.promise.to != 0 && v.promise.to != l.leaderBoot && now < v.promise.until:
 		return "this voter is promised to " + v.promise.name + " for another " + brief(v.promise.until-now)
 	}

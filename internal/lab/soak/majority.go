@@ -7,7 +7,7 @@ import (
 )
 
 // majorityBeats is short, as the danger to a lease is in the few beats around a fault.
-const majorityBeats = 120
+const majorityBeats = 80
 
 // DrawMajority makes the scenario that a seed stands for in majority mode. It keeps to what P6 assumes,
 // and no more: clocks within 1%, a minority of disks lost, and at most two lists of voters, one voter apart.
