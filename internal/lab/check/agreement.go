@@ -190,13 +190,24 @@ func (c *Checker) anyIsland(test func(*island) (complaint, bool)) bool {
 }
 
 // Converged reports whether every island agrees on a leader that it can reach, or rightly has none.
-func (c *Checker) Converged() bool { return !c.anyIsland(c.disagreement) }
+func (c *Checker) Converged() bool { return !c.anyIsland(c.disagreement) && !c.anyStranded() }
+
+// anyStranded reports whether some island names a leader that weak links could reach, but do not.
+func (c *Checker) anyStranded() bool {
+	if !slices.ContainsFunc(c.islands(), func(is island) bool { return len(is.members) < len(is.around) }) {
+		return false
+	}
+	return slices.ContainsFunc(c.Islands(), func(members []int) bool {
+		leader := c.nodes[members[0]].named
+		return leader != sim.Nobody && !slices.Contains(members, leader)
+	})
+}
 
 // Settle runs until the islands have converged and no preemption is due, and reports whether they did.
 // It gives up when the deadline is missed, or when changes or weak links keep putting it off.
 func (c *Checker) Settle() bool {
 	const maxDeadlines = 3
-	settled := func() bool { return !c.anyIsland(c.unsettled) }
+	settled := func() bool { return !c.anyIsland(c.unsettled) && !c.anyStranded() }
 	c.sim.RunFor(0)
 	c.islands()
 	c.sim.RunUntil(maxDeadlines*c.Deadline(), func() bool { return settled() || c.audit.blamed })

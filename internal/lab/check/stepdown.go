@@ -173,7 +173,7 @@ func (c *Checker) core(leader int, met sim.Time) []int {
 		if i == leader {
 			return false
 		}
-		for named := range c.nodes[i].follows.between(counted, met) {
+		for named := range c.nodes[i].follows.between(counted, met-1) {
 			if named != leader && named != sim.Nobody {
 				return true
 			}

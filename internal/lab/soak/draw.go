@@ -32,6 +32,8 @@ func Draw(seed uint64) *scenario.Scenario {
 	d.drawNetwork(d.size())
 	d.drawRanks()
 	d.drawHosts()
+	d.forSome(4, 40, func(s *scenario.Settings) { s.Heartbeat = oneOf[scenario.Span](d, "30ms", "50ms", "80ms") })
+	d.faults = slices.Concat(d.faults, []fault{(*drawing).thin, (*drawing).heavyLoss})
 	d.drawTimeline()
 	return d.finish()
 }

@@ -3,13 +3,14 @@ package soak
 import (
 	"slices"
 
+	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/scenario"
 )
 
-// maxLoss is the most independent loss, in percent, that a whole network gets.
+// maxLoss is the most independent loss, in percent, that a network has for good.
 const maxLoss = 30
 
-// fault draws one step, less its time.
+// fault draws one step, less its time. If it needs more in the same instant, it adds them itself.
 type fault func(*drawing) scenario.Step
 
 var faults = []fault{
@@ -30,17 +31,22 @@ func (d *drawing) drawTimeline() {
 	end := d.end
 	gap := oneOf(d, 6*beat, end/25, end/10, end/5, end*3/10)
 	for at := d.ticks(0, 2*gap); at < end; at += d.ticks(0, 2*gap) {
-		step := oneOf(d, kinds...)(d)
-		step.At = at.span()
-		d.Steps = append(d.Steps, step)
+		d.strike(oneOf(d, kinds...), at)
 		if d.percent(10) { // a second fault on the heels of the first
 			at += d.ticks(0, 3*beat)
-			step = oneOf(d, kinds...)(d)
-			step.At = min(at, end).span()
-			d.Steps = append(d.Steps, step)
+			d.strike(oneOf(d, kinds...), min(at, end))
 		}
 	}
 	d.freeze(end.span())
+}
+
+func (d *drawing) strike(f fault, at ticks) {
+	first := len(d.Steps)
+	last := f(d)
+	d.Steps = append(d.Steps, last)
+	for i := first; i < len(d.Steps); i++ {
+		d.Steps[i].At = at.span()
+	}
 }
 
 // freeze leaves the faults as they stand, or mends them all.
@@ -85,14 +91,34 @@ func once(action string) fault {
 	return func(d *drawing) scenario.Step { return scenario.Step{Do: action, Nodes: d.target()} }
 }
 
-func (d *drawing) someNodes(most int) scenario.Names {
+func (d *drawing) shuffled() scenario.Names {
 	nodes := slices.Clone(d.Nodes)
 	d.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	return nodes[:d.between(1, most)]
+	return nodes
 }
+
+func (d *drawing) someNodes(most int) scenario.Names { return d.shuffled()[:d.between(1, most)] }
 
 func (d *drawing) cutPair() scenario.Step {
 	return scenario.Step{Do: "cut", Nodes: d.target(), Peers: d.someNodes(len(d.Nodes) - 1), OneWay: d.percent(40), For: d.lengthOrForever()}
+}
+
+// thin cuts a full mesh down to a tree in one instant, so every node keeps just one path to the leader.
+func (d *drawing) thin() scenario.Step {
+	if d.Topology != "full" || len(d.Nodes) < 3 {
+		return d.cutPair()
+	}
+	order, lasts, chain := d.shuffled(), d.longWhile(), d.percent(40)
+	var steps []scenario.Step
+	for k := 2; k < len(order); k++ {
+		parent := k - 1
+		if !chain {
+			parent = d.IntN(k)
+		}
+		steps = append(steps, scenario.Step{Do: "cut", Nodes: order[k : k+1], Peers: slices.Concat(order[:parent], order[parent+1:k]), For: lasts})
+	}
+	d.Steps = append(d.Steps, steps[1:]...)
+	return steps[0]
 }
 
 // canDiscover reports whether nodes can find a link that is new. Two that know only their first
@@ -147,6 +173,11 @@ func (d *drawing) quality(q scenario.Quality) scenario.Step {
 
 func (d *drawing) loss() scenario.Step {
 	return d.quality(scenario.Quality{Loss: d.share(2, maxLoss)})
+}
+
+// heavyLoss goes up to the most that a link may lose and still count.
+func (d *drawing) heavyLoss() scenario.Step {
+	return d.quality(scenario.Quality{Loss: d.share(maxLoss, check.FirmLoss*100)})
 }
 
 // weakLink is one that works, but too badly to count.
