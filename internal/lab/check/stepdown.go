@@ -21,7 +21,7 @@ func (c *Checker) judgeStepDown(leader, successor int) {
 	cause, planned := c.plannedCause(leader)
 	switch {
 	case !planned:
-		c.report(verdict.promise, "%s", verdict.text)
+		c.report(verdict.promise, "%s (it says: %s)", verdict.text, c.sim.View(leader).Reason)
 	case c.sim.Working(leader):
 		c.report(Handover, "%s gave up the lead (%s) before its work had drained", c.id(leader), cause)
 	default:
