@@ -1,6 +1,7 @@
 package doyen
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -106,7 +107,7 @@ func (n *Node) Status() Status {
 	e, c := n.engine.Status(n.clock.Now()), &n.config
 	now, wall := n.freshen(), time.Now()
 	s := Status{
-		State: n.state(), Since: n.current.Time, Problem: e.Problem,
+		State: n.state(), Since: n.current.Time, Problem: cmp.Or(e.Problem, n.network.problem()),
 		Draining: n.reign != nil && (n.view.Draining || n.closing),
 		Group:    c.Group, Algorithm: c.Algorithm, Mode: c.Mode, Heartbeat: c.Heartbeat,
 		Tier: c.Tier, Priority: n.priority, Witness: c.Witness, Eligible: n.eligible,

@@ -99,6 +99,21 @@ func (w *network) Send(addr string, packet []byte) error {
 	return w.Transport.Send(addr, packet)
 }
 
+// problem is trouble in finding peers that lasts until now, or "".
+func (w *network) problem() string {
+	if w.multicast != nil {
+		if err := w.multicast.Err(); err != nil {
+			return err.Error()
+		}
+	}
+	if w.resolver != nil {
+		if err := w.resolver.Err(); err != nil {
+			return "a peer's name does not resolve: " + err.Error()
+		}
+	}
+	return ""
+}
+
 // abandon undoes openNetwork. The user's Transport stays the user's.
 func (w *network) abandon() {
 	if w.socket != nil {

@@ -91,6 +91,9 @@ func TestANameThatFailsAndThenMovesIsTheSameNode(t *testing.T) {
 			config.Algorithm = algorithm
 			b := startOn(t, doyen.Host{Lookup: lookup}, config)
 			eventually(t, "b to lead alone", func() bool { return b.State().Role == doyen.Leader })
+			if problem := b.Status().Problem; !strings.Contains(problem, "does not resolve: no such host") {
+				t.Errorf("the problem is %q", problem)
+			}
 
 			record.Store(new(netip.MustParseAddr("127.0.0.2")))
 			awaitAgreement(t, a, b)
@@ -100,8 +103,8 @@ func TestANameThatFailsAndThenMovesIsTheSameNode(t *testing.T) {
 			a = startOn(t, doyen.Host{}, roamer)
 			record.Store(new(netip.MustParseAddr("127.0.0.3")))
 			awaitAgreement(t, a, b)
-			if peers := b.Status().Peers; len(peers) != 1 || peers[0].ID != "a" || peers[0].Addr != a.Addr() {
-				t.Errorf("the peers are %+v", peers)
+			if s := b.Status(); len(s.Peers) != 1 || s.Peers[0].ID != "a" || s.Peers[0].Addr != a.Addr() || s.Problem != "" {
+				t.Errorf("the status is %+v", s)
 			}
 		})
 	}

@@ -3,7 +3,6 @@ package doyen
 import (
 	"context"
 	"log/slog"
-	"net"
 	"slices"
 	"time"
 
@@ -23,7 +22,7 @@ func (n *Node) serveTripwire(ctx context.Context) {
 		return
 	}
 	n.tripwire.ctx = ctx
-	listener, err := net.Listen(n.network.socket.TCPNetwork(), n.Addr())
+	listener, err := tripwire.Listen(ctx, n.network.socket.TCPNetwork(), n.Addr())
 	if err != nil {
 		n.log.add(time.Now(), slog.LevelInfo, "not listening on TCP, so peers need their timers to notice if this process dies", slog.String("error", err.Error()))
 		return

@@ -26,6 +26,12 @@ const (
 	dialTimeout      = 5 * time.Second
 )
 
+// Listen opens a listener for Serve. Its rare keep-alives free the places of watchers whose hosts are gone.
+func Listen(ctx context.Context, network, addr string) (net.Listener, error) {
+	config := net.ListenConfig{KeepAlive: 2 * time.Minute}
+	return config.Listen(ctx, network, addr)
+}
+
 // Serve holds the connections of watchers open until ctx ends, and then closes listener.
 func Serve(ctx context.Context, listener net.Listener) {
 	var holders sync.WaitGroup
@@ -53,7 +59,7 @@ func Serve(ctx context.Context, listener net.Listener) {
 // Watch keeps a connection to addr until ctx ends, and calls trip each time that it closes and a redial
 // is refused. A port that has never accepted proves nothing: a firewall may be refusing for it.
 func Watch(ctx context.Context, addr string, trip func()) {
-	dialer := net.Dialer{Timeout: dialTimeout}
+	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1} // the other end sends them
 	armed := false
 	for pause := time.Duration(0); sleep(ctx, pause); pause = min(max(2*pause, minPause), maxPause) {
 		conn, err := dialer.DialContext(ctx, "tcp", addr)

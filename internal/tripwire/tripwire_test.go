@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 
 func listen(t *testing.T) net.Listener {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	return listener
 }

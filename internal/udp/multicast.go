@@ -50,7 +50,15 @@ func NewMulticast(socket *Socket, link, group string) *Multicast {
 	}
 }
 
-var errNoLink = errors.New("the multicast interface is missing, down or without an address")
+var errNoLink = errors.New("the multicast interface is missing, down or without an address that the listen address can use")
+
+// Err is nil while the link is usable.
+func (m *Multicast) Err() error {
+	if m.target.Load() == nil {
+		return errNoLink
+	}
+	return nil
+}
 
 // Send sends one datagram to the link. It counts as a send on the unicast socket.
 func (m *Multicast) Send(packet []byte) error {

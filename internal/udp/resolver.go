@@ -32,6 +32,7 @@ type Resolver struct {
 
 type host struct {
 	addrs []netip.Addr
+	err   error         // of the last lookup
 	tried chan struct{} // closed after the first lookup
 	stop  context.CancelFunc
 }
@@ -90,6 +91,19 @@ func (r *Resolver) Addrs(name string) []netip.Addr {
 	return nil
 }
 
+// Err is why the first name that does not resolve, in alphabetical order, fails; or nil.
+func (r *Resolver) Err() (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var first string
+	for name, h := range r.hosts {
+		if h.err != nil && (err == nil || name < first) {
+			first, err = name, h.err
+		}
+	}
+	return err
+}
+
 // Changed receives a value after the addresses of any name have changed.
 func (r *Resolver) Changed() <-chan struct{} { return r.changed }
 
@@ -123,7 +137,9 @@ func (r *Resolver) refresh(ctx context.Context, name string, h *host) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	found, err := r.lookup(ctx, "ip", name)
-	if err != nil {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if h.err = err; err != nil {
 		return err
 	}
 	addrs := make([]netip.Addr, len(found))
@@ -132,8 +148,6 @@ func (r *Resolver) refresh(ctx context.Context, name string, h *host) error {
 	}
 	slices.SortFunc(addrs, netip.Addr.Compare)
 	addrs = slices.Compact(addrs)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if !slices.Equal(addrs, h.addrs) {
 		h.addrs = addrs
 		select {
