@@ -70,6 +70,11 @@ func (r *Reader) Uint64() uint64 {
 
 // Uvarint reads a varint that is at most limit.
 func (r *Reader) Uvarint(limit uint64) uint64 {
+	if len(r.rest) > 0 && r.rest[0] < 0x80 && uint64(r.rest[0]) <= limit { // most fields are one byte
+		v := r.rest[0]
+		r.rest = r.rest[1:]
+		return uint64(v)
+	}
 	v, n := binary.Uvarint(r.rest)
 	if n <= 0 || v > limit {
 		r.Fail()

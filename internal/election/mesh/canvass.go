@@ -33,6 +33,7 @@ type canvass struct {
 	calling bool
 	present []string
 
+	hushing     bool // it has told the others to wait, so it owes them the beat
 	heardFellow bool // this node is not deaf
 	outranked   bool // a fellow has a better rank, so the list of successors is out of date
 }
@@ -83,8 +84,10 @@ func (n *node) widen() {
 	case s.heardFellow || s.total >= widenAnyway && n.ownQueue() == 0:
 		s.sweptAt = s.total
 		s.calling = first && s.heardFellow && !n.crowded() && !n.isCongested()
+		s.hushing = s.hushing || first && n.isCongested()
 		n.startSweep()
 	case s.total == widenAfter && first && n.claim.depth == 1:
+		s.hushing = true
 		n.startSweep()
 	}
 }
@@ -100,7 +103,7 @@ func (n *node) canvassing() flags {
 		return n.asking()
 	case s.sweptAt == 0:
 		return flagQuiet | flagHush
-	case n.isFirstSuccessor() && (n.crowded() || n.isCongested()):
+	case s.hushing:
 		return n.asking() | flagQuiet | flagHush
 	}
 	return n.asking() | flagQuiet
@@ -147,6 +150,9 @@ func (n *node) heedFellow(m *message) {
 		return
 	}
 	s.heardFellow = true
+	if len(n.tree.children) < maxFanOut {
+		n.owe(m.from)
+	}
 	s.outranked = s.outranked || m.sender.beats(n.rank())
 	if n.isFirstSuccessor() && len(s.present) < maxFanOut && !slices.Contains(s.present, m.from) {
 		s.present = append(s.present, m.from)

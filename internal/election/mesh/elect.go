@@ -26,7 +26,7 @@ type campaign struct {
 	quietFrom election.Time // a candidate's island last grew then
 	winAt     election.Time // the end of a candidate's quiet window
 	largest   int           // island that the candidate has had
-	heir      bool          // it may win as soon as its island is large enough
+	entitled  string        // why it may win as soon as its island is large enough, if it may
 }
 
 // becomeOrphan drops the claim. Successors get the first turns, in their order.
@@ -92,14 +92,14 @@ func (n *node) stand() {
 }
 
 // takeOver leads with no election: the old leader named this node, and nobody has heard it since.
-func (n *node) takeOver() {
+func (n *node) takeOver(how string) {
 	if n.Lease == nil && n.MinIsland > 1 {
 		n.stand()
-		n.campaign.heir = true
+		n.campaign.entitled = how
 		return
 	}
 	n.beginClaim(standing)
-	n.beginReign("this node was next in line")
+	n.beginReign(how)
 	n.announce()
 }
 
@@ -125,12 +125,12 @@ func (n *node) reviewCampaign(island summary) {
 	enough := n.Lease != nil || island.size >= n.MinIsland
 	searching := n.seeker.sweep > 0 && island.size < n.net.GroupSize()
 	switch {
-	case enough && c.heir:
-		n.beginReign("this node was next in line")
+	case enough && c.entitled != "":
+		n.beginReign(c.entitled)
 	case n.now < c.winAt:
 		return
 	case !enough || searching:
-		c.heir, c.largest, c.quietFrom, c.winAt = false, island.size, n.now, n.now+n.quietWindow(island)
+		c.entitled, c.largest, c.quietFrom, c.winAt = "", island.size, n.now, n.now+n.quietWindow(island)
 		return
 	default:
 		n.beginReign("won the election with the best rank in its island")

@@ -65,7 +65,9 @@ func (n *node) onHeartbeat(m *message) error {
 		}
 		n.ask(m.from)
 	case !m.proved && !n.takesOnTrust(m):
-		n.ask(m.from)
+		if !mine || c.seq > n.claim.seq {
+			n.ask(m.from)
+		}
 	case mine:
 		return n.onOwnLeadersBeat(m)
 	default:
@@ -149,6 +151,7 @@ func (n *node) accept(m *message) error {
 	up.parent, up.hops, up.beatAt = m.from, min(m.hops+1, MaxPeers), n.now
 	up.multicast = max(up.multicast-1, 0)
 	up.backlog = m.backlog
+	hushedOthers := n.suspicion.hushing && !adopted
 	n.expectBeat()
 	err := n.deliverRequest(c)
 
@@ -158,6 +161,9 @@ func (n *node) accept(m *message) error {
 		n.leaveParent(previous, adopted)
 	}
 	n.relay()
+	if hushedOthers {
+		n.tellEveryone()
+	}
 	if adopted && c.phase == standing {
 		n.floodNeighbours(m.from)
 	}

@@ -169,11 +169,8 @@ func (n *node) onRetirement(c *claim) error {
 	}
 	n.claim.copyFrom(c)
 	n.passFarewell()
-	if c.cause == causeMerged {
-		return err
-	}
-	if n.canLead() && c.heir == n.ID {
-		n.takeOver()
+	if c.cause != causeMerged && c.heir == n.ID && n.canLead() {
+		n.takeOver("this node was named to follow it")
 	}
 	return err
 }

@@ -64,18 +64,26 @@ func (n *node) beginReign(how string) {
 // announce sends a new claim's first beat to every node that may be in reach.
 func (n *node) announce() {
 	n.advance()
-	count := n.net.Entries()
 	if n.crowded() {
 		n.relay()
 		n.floodNeighbours("")
-		count = min(count, crowdSample)
 		if n.claim.phase == standing {
 			return // there may be thousands of candidates, and the neighbours spread the best
 		}
 	}
+	n.tellEveryone()
+}
+
+// tellEveryone sends the claim to the whole address book, or in a crowd to a sample.
+func (n *node) tellEveryone() {
+	entries := n.net.Entries()
+	count := entries
+	if n.crowded() {
+		count = crowdSample
+	}
 	body := n.heartbeat(&n.claim, 0)
-	for i := range count {
-		n.net.Seek((n.seeker.cursor+i)%n.net.Entries(), kindHeartbeat, body)
+	for i := range min(count, entries) {
+		n.net.Seek((n.seeker.cursor+i)%entries, kindHeartbeat, body)
 	}
 }
 

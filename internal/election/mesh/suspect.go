@@ -192,7 +192,7 @@ func (n *node) giveUp(why string, mayTakeOver bool) {
 	first := n.isFirstSuccessor()
 	n.becomeOrphan()
 	if first && mayTakeOver && n.canLead() {
-		n.takeOver()
+		n.takeOver("this node was next in line")
 		return
 	}
 	n.startSweep()
