@@ -52,6 +52,7 @@ type Node struct {
 	term       uint64
 	reason     string
 	lastLeader int           // outlives an election, to tell a new leader from one that was doubted
+	lastTerm   uint64        // under lastLeader
 	freshUntil election.Time // the leader is not yet late with its next beat
 }
 
@@ -100,9 +101,8 @@ func (n *Node) Lead(now election.Time, how string) {
 	if n.Role == election.Candidate {
 		how = n.reason + "; " + how
 	}
-	n.Role, n.Leader, n.lastLeader, n.reason = election.Leader, n.Self, n.Self, how
-	n.term = min(n.term+1, maxTerm)
-	n.Timer = now + n.Beat
+	n.Role, n.Leader, n.Timer, n.term = election.Leader, n.Self, now+n.Beat, min(n.term+1, maxTerm)
+	n.lastLeader, n.lastTerm, n.reason = n.Self, n.term, how
 }
 
 // SendHeartbeats runs a leader's timer. It never gives a member up, which is how two leaders meet.
@@ -128,14 +128,14 @@ func (n *Node) follow(leader int, term uint64, until election.Time, why string) 
 		case election.Leader:
 			why = fmt.Sprintf("%s also leads, and has the higher id", n.Members[leader])
 		}
-		n.reason, n.freshUntil = why, 0
+		n.reason, n.freshUntil = why, -election.Never
 	}
 	// Every change of leader raises this node's term, even if the new one has counted fewer elections.
-	if leader != n.lastLeader && n.lastLeader != Nobody && term <= n.term {
-		term = min(n.term+1, maxTerm)
+	if leader != n.lastLeader {
+		term = max(term, min(n.lastTerm+1, maxTerm))
 	}
-	n.Role, n.Leader, n.lastLeader = election.Follower, leader, leader
-	n.term, n.Timer = max(n.term, term), until
+	n.Role, n.Leader, n.Timer, n.term = election.Follower, leader, until, max(n.term, term)
+	n.lastLeader, n.lastTerm = leader, n.term
 }
 
 // Obey follows the sender of m, who says that it leads.
@@ -166,8 +166,12 @@ func (n *Node) OnHeartbeat(now election.Time, m Message) (challenge bool) {
 // NoteTerm keeps up with the sender's term, so that the next leader's is above it. A follower's term
 // comes from its leader alone.
 func (n *Node) NoteTerm(m Message) {
-	if n.Role != election.Follower || n.Leader == Nobody {
+	switch n.Leader {
+	case Nobody:
 		n.term = max(n.term, m.Term)
+	case n.Self:
+		n.term = max(n.term, m.Term)
+		n.lastTerm = n.term
 	}
 }
 

@@ -140,6 +140,21 @@ func TestFalseAlarmUnseatsNobody(t *testing.T) {
 	})
 }
 
+func TestOneFailoverBarelyRaisesTheTerm(t *testing.T) {
+	forBoth(t, func(t *testing.T, spec election.Spec) {
+		nodes := sim.Group(20, engine.Config{Algorithm: spec})
+		nodes[0].Patience = beat * 3 / 2 // so that the lowest notices first
+		g := watch(t, sim.Config{Nodes: nodes, Link: sim.LAN})
+		g.want(19, 4)
+		before := g.View(19).Term
+		g.Crash(19)
+		g.want(18, 8)
+		if after := g.View(0).Term; after <= before || after > before+2 {
+			t.Errorf("the term went from %d to %d", before, after)
+		}
+	})
+}
+
 func TestWinnerDiesDuringTheElection(t *testing.T) {
 	forBoth(t, func(t *testing.T, spec election.Spec) {
 		for after := time.Duration(0); after < 6*time.Millisecond; after += 250 * time.Microsecond {
