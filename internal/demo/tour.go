@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -79,7 +80,8 @@ func (t *tour) rest(ctx context.Context) error {
 	if t.islands == nil {
 		return nil
 	}
-	outcome, err := t.witness.await(ctx, t.islands, t.Pace)
+	// A real fault comes at any point of a beat, and when it comes decides how soon it is noticed.
+	outcome, err := t.witness.await(ctx, t.islands, t.Pace+rand.N(t.Heartbeat))
 	t.leaders = outcome.leaders
 	return err
 }
@@ -141,7 +143,11 @@ func (t *tour) settle(ctx context.Context, began time.Time, islands ...[]int) er
 		verdict = t.names(t.leaders) + " lead, one in each island"
 	}
 	took := max(0, outcome.agreed.Sub(began))
-	t.verdict(verdict, fmt.Sprintf("all %d agreed in %d ms (%.1f beats)", len(t.alive), took.Round(time.Millisecond).Milliseconds(), float64(took)/float64(t.Heartbeat)))
+	everyone := fmt.Sprint("all ", len(t.alive))
+	if len(t.alive) == 2 {
+		everyone = "both"
+	}
+	t.verdict(verdict, fmt.Sprintf("%s agreed in %d ms (%.1f beats)", everyone, took.Round(time.Millisecond).Milliseconds(), float64(took)/float64(t.Heartbeat)))
 	return nil
 }
 
