@@ -91,7 +91,7 @@ func TestAFixedGroupRefusesStrangersAndSteering(t *testing.T) {
 	if a.dropped(engine.Unlisted) == 0 || a.Addr("z") != "" {
 		t.Errorf("the status is %+v", a.Status(r.now))
 	}
-	if err := a.Engine.SetPriority(r.now, 1); !errors.Is(err, engine.ErrFixed) {
+	if err := a.SetPriority(r.now, 1); !errors.Is(err, engine.ErrFixed) {
 		t.Errorf("SetPriority gave %v", err)
 	}
 	if err := a.SetRoster(r.now, r.roster(at("b", "b"))); err == nil {
