@@ -38,7 +38,7 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 		}
 	}
 	t := s.take
-	s.caption(st.Title + ": first the group settles on a leader…")
+	s.caption(fmt.Sprintf("%s, with %s: first the group settles on a leader…", st.Title, setup.Algorithm))
 	if !t.settles(ctx, 0) {
 		return s.conclude(ctx, "The group has not agreed on a first leader, so the story cannot begin.")
 	}

@@ -30,7 +30,11 @@ export function chronicleItem(scene, { at, note, election }) {
     html("p", {}, html("strong", {}, outcome), losers && `; ${losers} ${yielded.length > 1 ? "yield" : "yields"}`),
     html("p", { class: "cost" }, cost),
     html("p", { class: "quiet" }, reason),
-    html("p", { class: "quiet kinds" }, kinds.map(({ name, sent }) => `${sent}\u00a0${name}`).join(", ")),
+    html(
+      "p",
+      { class: "quiet kinds" },
+      kinds.map(({ name, sent }) => `${sent.toLocaleString("en")}\u00a0${name}`).join(", "),
+    ),
   );
   return html("li", { class: "elected" }, icon("leader", scene.colour(leader)), text, time);
 }

@@ -95,14 +95,24 @@ export class ControlDesk {
   }
 
   /** @param {Desk} desk */
-  #showResults({ stories, story, results = [], setup }) {
+  #showResults({ stories, story, telling, results = [], setup }) {
     part("comparison").hidden = !story;
     const title = stories.find(({ name }) => name === story)?.title;
     say(part("comparison-title"), `${title}, ${count(setup.size, "node")}`);
     const slowest = Math.max(...results.map(({ outcome, took }) => (outcome === "elected" ? took : 0)));
     const rows = [...this.#fields.algorithm.options].map(({ value, text }) => {
       const result = results.find(({ algorithm }) => algorithm === value);
-      return html("tr", { "data-algorithm": value }, html("th", { scope: "row" }, text), ...cells(result, slowest));
+      const waiting = html(
+        "td",
+        { colspan: 2, class: "quiet" },
+        telling && value === setup.algorithm ? "running…" : "not run yet",
+      );
+      return html(
+        "tr",
+        { "data-algorithm": value },
+        html("th", { scope: "row" }, text),
+        ...(result ? cells(result, slowest) : [waiting]),
+      );
     });
     const head = html("tr", {}, html("td"), html("th", {}, "Time to agree"), html("th", {}, "Packets"));
     fill(part("results"), [html("thead", {}, head), html("tbody", {}, ...rows)]);
@@ -110,12 +120,10 @@ export class ControlDesk {
 }
 
 /**
- * @param {Result | undefined} result
+ * @param {Result} result
  * @param {number} slowest
  */
-function cells(result, slowest) {
-  if (!result) return [html("td", { colspan: 2, class: "quiet" }, "not run yet")];
-  const { outcome, took, packets } = result;
+function cells({ outcome, took, packets }, slowest) {
   if (outcome === "kept") return [html("td", { colspan: 2 }, "kept its leader")];
   if (outcome === "failed") return [html("td", { colspan: 2, class: "failed" }, `no agreement in ${duration(took)}`)];
   const bar = html("span", { class: "bar" });

@@ -18,6 +18,7 @@ import { shorten } from "#words";
 /** @typedef {number | Link} Subject a node or a link */
 
 const LABELLED_RADIUS = 10; // below this, only leaders have room for words
+const CHARACTER_WIDTH = 0.62; // of the font size, about
 const STEPS = new Map([
   ["ArrowRight", 1],
   ["ArrowDown", 1],
@@ -164,15 +165,18 @@ export class Graph {
     const name = this.#names[node];
     const radius = shape === "leader" ? Math.max(this.radius * 1.12, 13) : this.radius;
     const worded = radius >= LABELLED_RADIUS;
-    const inside = [...name].length <= Math.max(radius / 4.5, shape === "leader" ? 3 : 2);
+    const size = Math.min(Math.max(radius * 0.68, 9.5), 15);
+    const inside = [...name].length * size * CHARACTER_WIDTH < 1.85 * radius;
     const flags = `${this.#selected === node ? " selected" : ""}${this.radius < LABELLED_RADIUS ? " small" : ""}`;
+    // A new leader comes to the front of a crowd, unless moving it would drop the focus.
+    if (shape === "leader" && root.dataset.shape !== shape && root !== document.activeElement)
+      root.parentNode?.append(root);
     set(root, { class: `node c${colour}${flags}`, "data-shape": shape, transform: `translate(${x} ${y})` });
     say(title, `${name}: ${summary}`);
     set(halo, { r: radius + 6 });
     set(reshape(glyph, shape), { transform: `scale(${radius})` });
 
-    const size = Math.min(Math.max(radius * 0.68, 10), 15);
-    say(label, worded ? shorten(name, Math.round(Math.max(this.radius * 0.75, 8))) : "");
+    say(label, worded ? shorten(name, Math.round(Math.max(this.radius * 0.9, 8))) : "");
     set(label, inside ? { class: "label inside", y: 0, "font-size": size } : { class: "label", y: radius + 12 });
     say(captionText, this.radius >= 14 ? caption : "");
     set(captionText, { y: radius + (inside ? 13 : 26) });

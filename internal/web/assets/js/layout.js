@@ -5,6 +5,7 @@
 /** @typedef {{label: string, top: number, bottom: number}} Band */
 /** @typedef {(width: number, height: number) => {points: Point[], bands: Band[]}} Layout in pixels */
 
+const HEADROOM = 18; // for the crown of the top tier
 const MARGIN = 48; // for a crown above a node and a caption below
 
 /**
@@ -56,14 +57,14 @@ export function tiered(members) {
     const span = width - 2 * Math.min(MARGIN * 2, width / 9);
     const fits = Math.max(span / 62, 5);
     const weights = rows.map(({ length }) => (length <= 2 ? 1 : length <= fits ? 1.7 : 3.4));
-    const unit = height / weights.reduce((a, b) => a + b, 0);
+    const unit = (height - HEADROOM) / weights.reduce((a, b) => a + b, 0);
     /** @type {Point[]} */
     const points = [];
     let bottom = 0;
     const bands = rows.map((row, i) => {
       const top = bottom;
-      bottom += weights[i] * unit;
-      const centre = { x: width / 2, y: (top + bottom) / 2 + (i === 0 ? 4 : -4) };
+      bottom += weights[i] * unit + (i === 0 ? HEADROOM : 0);
+      const centre = { x: width / 2, y: (top + bottom) / 2 + (i === 0 ? HEADROOM / 2 : -4) };
       const sag = Math.max((bottom - top) / 2 - MARGIN + 6, 0);
       const places =
         row.length <= fits

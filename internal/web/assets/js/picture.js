@@ -69,7 +69,7 @@ export function headline(scene) {
       }
       return `${scene.name(members[0])} ${leader === NOBODY ? "is cut off" : "leads itself"}`;
     });
-  return `${islands.length} islands: ${list(clauses, 2)}`;
+  return `${islands.length} islands: ${list(clauses, 2, "smaller ones")}`;
 }
 
 /**

@@ -75,6 +75,7 @@ export class Remote {
       if (opening) {
         this.scene = new Scene(opening.cast);
         [this.#waiting, this.packets] = [[], []];
+        for (const entry of entries.splice(0)) this.scene.apply(entry);
         if (opening.take !== this.#take) onCast(this.scene, opening.links);
         this.#take = opening.take;
       }

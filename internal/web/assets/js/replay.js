@@ -148,7 +148,7 @@ function offerControls() {
   });
 
   const lanes = intoLanes(player.whole.reigns).length;
-  document.body.style.setProperty("--timeline", `${36 + Math.max(15 * lanes, 46)}px`);
+  document.body.style.setProperty("--timeline", `${36 + Math.min(Math.max(14 * lanes, 46), 126)}px`);
   part("kinds").addEventListener("click", redraw);
   addEventListener("themechange", redraw);
   new ResizeObserver(() => {

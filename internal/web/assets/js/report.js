@@ -105,7 +105,8 @@ export function neighbourhood(status) {
     const words = (/** @type {string} */ caption) => ({ caption, summary: caption || "in touch" });
     if (leader && peer.id === leader) return { shape: "leader", colour, ...words("leader") };
     if (inTouch(status, peer)) return { shape: "follower", colour, ...words(matters(peer) ? "relay" : "") };
-    return { shape: "adrift", colour: NOBODY, ...words(peer.silent_seconds === null ? "never heard" : "quiet") };
+    if (peer.silent_seconds !== null) return { shape: "follower", colour: NOBODY, ...words("quiet") };
+    return { shape: "adrift", colour: NOBODY, ...words("never heard") };
   });
   looks.unshift({ shape: shapeOf(status), colour, caption: "this node", summary: `this node, ${role}` });
   const parents = names.map((_, i) => (i === 0 && parent ? names.indexOf(parent) : NOBODY));
@@ -143,7 +144,7 @@ export function leaseFacts({ role, leader, token }, quorum) {
   const period = seconds(quorum.lease_seconds);
   const elsewhere = leader ? `held by ${leader}, for ${period} at a time` : "not held";
   return [
-    ["Votes", `${quorum.needed} of ${quorum.voters.length} needed; this node knows of ${quorum.granting.length}`],
+    ["Votes", `${quorum.needed} of ${quorum.voters.length} needed; ${quorum.granting.length} known to be granted`],
     ["Lease", role === "leader" ? `${seconds(quorum.lease_left_seconds)} left of ${period}` : elsewhere],
     ["Token", leader && String(token)],
   ];

@@ -89,7 +89,7 @@ function show(status) {
 
   const rows = peers.map((peer) => peerRow(status, peer));
   fill(part("peers"), rows);
-  const quiet = "Only links on the path to the leader are kept busy, so a quiet peer may be well.";
+  const quiet = "Only the links that carry heartbeats are kept busy, so a quiet peer is not necessarily down.";
   say(part("peers-note"), peers.length === 0 ? "This node knows of no other." : quiet);
   draw(status);
 }

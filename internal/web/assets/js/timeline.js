@@ -7,7 +7,8 @@ import { clock, duration, SECOND, shorten } from "#words";
 
 const TOP = 18;
 const BOTTOM = 18;
-const MOST_LANES = 7;
+const LABEL_WIDTH = 56;
+const MOST_LANES = 24;
 const TICKS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400];
 
 /**
@@ -27,35 +28,47 @@ export function drawTimeline(host, scene, { from, to, now }) {
     lane.map(({ node, start, end, reason }) => {
       const length = Math.max(x(Math.min(end, now)) - x(start), 1.5);
       const y = TOP + row * pitch;
-      const name = pitch > 12 && length > 18 ? shorten(scene.name(node), Math.max((length - 12) / 7.5, 2) | 0) : "";
+      const name = shorten(scene.name(node), 24);
+      const label = [`${name} leads`, name].find((text) => pitch > 12 && 10 + 7.5 * text.length < length);
       return svg(
         "g",
         { class: `reign c${scene.colour(node)}` },
         svg("title", {}, `${scene.name(node)} led from ${clock(start)}: ${reason}`),
-        svg("rect", { x: x(start), y: y + 1, width: length, height: pitch - 2, rx: 4 }),
-        svg(
-          "text",
-          { x: x(start) + 6, y: y + pitch / 2 },
-          length > 60 + 7.5 * name.length && name ? `${name} leads` : name,
-        ),
+        svg("rect", { x: x(start), y: y + 1, width: length, height: Math.max(pitch - 2, 1), rx: 4 }),
+        svg("text", { x: x(start) + 6, y: y + pitch / 2 }, label ?? ""),
       );
     }),
   );
 
-  let free = 0; // where the next label would not overlap the last
-  const elections = events.flatMap(({ at, election }) => {
-    if (!election) return [];
-    const [left, text] = [x(election.start), duration(at - election.start)];
-    const band = svg("rect", { class: "election", x: left, y: TOP, width: x(at) - left + 1, height });
-    if (left < free) return [band];
-    free = left + 12 + 7 * text.length;
-    return [band, svg("text", { class: "took", x: left + 8, y: 9 }, text)];
-  });
+  const elections = events.flatMap(({ at, election }) => (election ? [{ start: election.start, end: at }] : []));
+  const bands = elections.map(({ start, end }) =>
+    svg("rect", { x: x(start), y: TOP, width: x(end) - x(start) + 1, height }),
+  );
+  /** @type {number[]} */
+  const labelled = [];
+  // Where labels would overlap, the longer election gets its own.
+  const labels = elections
+    .sort((a, b) => b.end - b.start - (a.end - a.start))
+    .flatMap(({ start, end }) => {
+      if (labelled.some((left) => Math.abs(left - x(start)) < LABEL_WIDTH)) return [];
+      labelled.push(x(start));
+      return [svg("text", { class: "took", x: x(start) + 8, y: 9 }, duration(end - start))];
+    });
 
   const faults = events.flatMap(({ at, note }) =>
     note ? [svg("path", { class: "fault", d: `M${x(at) - 4.5} 5h9l-4.5 9z` }, svg("title", {}, note))] : [],
   );
-  fill(host, [svg("svg", {}, ...axis(from, to, width, height, x), ...elections, ...bars, ...faults)]);
+  fill(host, [
+    svg(
+      "svg",
+      {},
+      ...axis(from, to, width, height, x),
+      svg("g", { class: "elections" }, ...bands),
+      ...labels,
+      ...bars,
+      ...faults,
+    ),
+  ]);
 }
 
 /**
