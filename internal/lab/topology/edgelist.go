@@ -4,10 +4,13 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // column is what a column of an edge list means.
@@ -198,32 +201,33 @@ func (b *builder) readLink(r row, columns []column) error {
 	if len(r.cells) > len(columns) {
 		return b.errorf(r.line, "%d cells, but there are only %d columns; put a number with a decimal comma in quotation marks", len(r.cells), len(columns))
 	}
-	e := Edge{A: -1, B: -1, AB: 1, BA: 1}
+	e, ends := Edge{AB: 1, BA: 1}, [2]string{}
 	for i, cell := range r.cells {
-		if cell == "" {
-			continue
-		}
-		var err error
-		switch columns[i] {
-		case endA:
-			e.A, err = b.nodeNamed(r.line, cell)
-		case endB:
-			e.B, err = b.nodeNamed(r.line, cell)
-		default:
-			err = b.setQuality(r.line, &e, columns[i], cell)
-		}
-		if err != nil {
+		if c := columns[i]; c <= endB {
+			ends[c] = cell
+		} else if err := b.setQuality(r.line, &e, c, cell); err != nil {
 			return err
 		}
 	}
-	if e.A < 0 || e.B < 0 {
+	if ends[endA] == "" || ends[endB] == "" {
 		return b.errorf(r.line, "a link needs two nodes, but the row is %.60q", strings.Join(r.cells, ","))
+	}
+	var err error
+	if e.A, err = b.nodeNamed(r.line, ends[endA]); err != nil {
+		return err
+	}
+	if e.B, err = b.nodeNamed(r.line, ends[endB]); err != nil {
+		return err
 	}
 	return b.addEdge(r.line, e)
 }
 
-// nodeNamed ignores letter case, which spreadsheets change as one types. The first spelling is the id.
+var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0+$`)
+
+// nodeNamed sees through what spreadsheets do to a name: another letter case, another form of an accent,
+// or 4.0 for 4. The first spelling is the id.
 func (b *builder) nodeNamed(line int, name string) (int, error) {
+	name = wholeNumber.ReplaceAllString(norm.NFKC.String(name), "$1")
 	key := strings.ToLower(name)
 	if i, seen := b.nodes[key]; seen {
 		return i, nil
@@ -232,10 +236,10 @@ func (b *builder) nodeNamed(line int, name string) (int, error) {
 }
 
 func (b *builder) setQuality(line int, e *Edge, c column, text string) error {
-	switch c {
-	case remark:
+	switch {
+	case c == remark || text == "":
 		return nil
-	case delayMs:
+	case c == delayMs:
 		ms, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 		if err != nil || !(ms >= 0 && ms <= maxDelayMs) {
 			return b.errorf(line, "the delay %.40q is not a number of milliseconds from 0 to %d", text, maxDelayMs)

@@ -180,7 +180,7 @@ func (b *builder) readJSONLink(link object, doc document) (err error) {
 		e.Delay = time.Duration(km * float64(fibreDelay))
 	}
 	for _, name := range slices.Sorted(maps.Keys(link.fields)) {
-		if c := columnNames[name]; c > endB && link.text(name) != "" {
+		if c := columnNames[name]; c > endB {
 			if err := b.setQuality(link.line, &e, c, link.text(name)); err != nil {
 				return err
 			}

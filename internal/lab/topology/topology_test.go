@@ -73,6 +73,13 @@ func TestHeadersAreToldFromLinks(t *testing.T) {
 	}
 }
 
+func TestOneNodeHasManySpellings(t *testing.T) {
+	top, err := load(t, "links.csv", "target;source\n4;Caf\u00e9\nCAFE\u0301;4,0\n4.00;4.5\n")
+	if err != nil || !cmp.Equal(top.IDs, []string{"Caf\u00e9", "4", "4.5"}) {
+		t.Errorf("got %+v, %v", top, err)
+	}
+}
+
 func TestJSONGivesPlacesAndDelays(t *testing.T) {
 	top, err := load(t, "map.json", `{"nodes":[{"id":0,"pos":[1,2]},{"id":1,"x":3,"y":4}],"edges":[{"source":"0","target":1,"dist":200}]}`)
 	if err != nil {

@@ -1,0 +1,179 @@
+package check_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/check"
+	"github.com/doyen/doyen/internal/lab/sim"
+)
+
+const beat = 100 * time.Millisecond
+
+// puppet believes whatever a test tells it to. So each test is a history, written out, for the checker
+// to judge, and lies just on one side or the other of what the promises allow.
+type puppet struct {
+	election.Adaptive // the methods that no test reaches
+	view              *election.View
+}
+
+func (p puppet) View() election.View              { return *p.view }
+func (puppet) Deadline() election.Time            { return election.Never }
+func (puppet) Merged() (string, bool)             { return "", false }
+func (puppet) Resign(election.Time, string) error { return nil }
+func (p puppet) Drained(election.Time)            { p.view.Draining = false }
+
+// stage is five puppets in a full mesh, of which the first has a higher tier if asked.
+type stage struct {
+	*sim.Sim
+	views [5]election.View
+}
+
+func (s *stage) wait(beats float64) { s.RunFor(time.Duration(beats * float64(beat))) }
+
+func (s *stage) believe(i int, view election.View) {
+	s.views[i] = view
+	_ = s.Do(i, func(e *engine.Engine, now election.Time) error { e.Tick(now); return nil }) // fails only on a node that is off
+}
+
+// crown makes a node lead, and others follow it.
+func (s *stage) crown(leader int, followers ...int) {
+	s.believe(leader, election.View{Role: election.Leader, Leader: s.ID(leader)})
+	for _, i := range followers {
+		s.wait(0.01)
+		s.believe(i, election.View{Leader: s.ID(leader)})
+	}
+}
+
+func (s *stage) drain(i int) {
+	s.believe(i, election.View{Role: election.Leader, Leader: s.ID(i), Draining: true})
+}
+
+// during has a fault last for so many beats.
+func (s *stage) during(beats float64, begin, end func(int), i int) {
+	begin(i)
+	s.wait(beats)
+	end(i)
+}
+
+func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
+	const fine check.Promise = ""
+	pauseAndReplace := func(beats float64) func(*stage) {
+		return func(s *stage) {
+			s.during(beats, s.Pause, s.Resume, 4)
+			s.crown(3, 0, 1, 2, 4)
+		}
+	}
+	failover := func(winner int, loss float64) func(*stage) {
+		return func(s *stage) {
+			s.EditLinks(func(l *sim.Link) { l.Loss = loss })
+			s.wait(500)
+			s.Crash(4)
+			s.wait(2)
+			s.crown(winner, 0, 1, 5-winner)
+		}
+	}
+	handover := func(wait float64, stepDown bool) func(*stage) {
+		return func(s *stage) {
+			_ = s.Resign(4, sim.Nobody) // a puppet never refuses
+			s.drain(4)
+			if s.wait(wait); stepDown {
+				s.believe(4, election.View{})
+			}
+			s.crown(3, 0, 1, 2, 4)
+		}
+	}
+	// The last leader keeps some followers, and the others elect n4.
+	merge := func(keeps []int, others []int, winner int) func(*stage) {
+		return func(s *stage) {
+			s.Split(append(keeps, 4))
+			s.wait(3)
+			s.crown(3, others...)
+			s.wait(200)
+			s.Heal()
+			s.wait(2)
+			s.crown(winner, 0, 1, 2, 7-winner)
+		}
+	}
+	upperTierReturns := func(after float64) func(*stage) {
+		return func(s *stage) {
+			s.Crash(0)
+			s.Reconfigure(0, func(c *engine.Config) { c.Tier = 1 })
+			s.wait(200)
+			s.Start(0)
+			s.believe(0, election.View{Leader: s.ID(4)})
+			s.wait(after)
+			s.drain(4)
+			s.wait(6)
+			s.believe(4, election.View{})
+			s.crown(0, 1, 2, 3, 4)
+		}
+	}
+	weakLink := func(loss float64) func(*stage) {
+		return func(s *stage) {
+			s.Split([]int{0})
+			s.wait(3)
+			s.crown(0)
+			for i := 1; i < 5; i++ {
+				s.EditLink(0, i, func(l *sim.Link) { l.Loss = loss })
+			}
+			s.Heal()
+		}
+	}
+	for name, c := range map[string]struct {
+		history func(*stage)
+		want    check.Promise
+	}{
+		"nothing happens":                          {func(*stage) {}, fine},
+		"a dead leader is still named":             {func(s *stage) { s.Crash(4) }, check.Agreement},
+		"a deaf leader is still named":             {func(s *stage) { s.SetDeaf(4, true) }, check.Agreement},
+		"two leaders across firm links":            {weakLink(0.5), check.Agreement},
+		"two leaders across weak links":            {weakLink(0.6), fine},
+		"the leader quits":                         {func(s *stage) { s.believe(4, election.View{}) }, check.Stability},
+		"replaced after a pause of half a beat":    {pauseAndReplace(0.5), check.Stability},
+		"replaced after a pause of a beat":         {pauseAndReplace(1), fine},
+		"the best survivor wins":                   {failover(3, 0), fine},
+		"the second best wins":                     {failover(2, 0), check.BestWins},
+		"the second best wins under loss":          {failover(2, 0.1), fine},
+		"the heir waits for the work":              {handover(6, true), fine},
+		"the work is cut short":                    {handover(2, true), check.Handover},
+		"the heir starts early":                    {handover(2, false), check.Handover},
+		"the larger island stays":                  {merge([]int{0}, []int{1, 2}, 3), fine},
+		"the smaller island stays":                 {merge([]int{0}, []int{1, 2}, 4), check.Merge},
+		"a larger, older island yields":            {merge([]int{0, 1}, []int{2}, 3), check.Merge},
+		"a higher tier waits out the delay":        {upperTierReturns(20), fine},
+		"a higher tier takes over before its time": {upperTierReturns(15), check.Stability},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := new(stage)
+			nodes := sim.Group(len(s.views), engine.Config{Heartbeat: beat, Algorithm: election.Spec{
+				Name: "puppet", MaxPeers: len(s.views), Adaptive: true,
+				New: func(_ election.Time, settings election.Settings, _ election.Network) election.Algorithm {
+					view := &s.views[s.Index(settings.ID)]
+					*view = election.View{}
+					return puppet{view: view}
+				},
+			}})
+			nodes[4].Drain = 5 * beat
+			var err error
+			if s.Sim, err = sim.New(sim.Config{Nodes: nodes, Link: sim.LAN}); err != nil {
+				t.Fatal(err)
+			}
+			checker := check.Watch(s.Sim)
+			s.wait(3)
+			s.crown(4, 0, 1, 2, 3)
+			s.wait(200)
+			c.history(s)
+			s.RunFor(checker.Deadline() + 100*beat)
+			got := fine
+			if violations := checker.Violations(); len(violations) > 0 {
+				got = violations[0].Promise
+			}
+			if got != c.want {
+				t.Errorf("got %v, want %q", checker.Violations(), c.want)
+			}
+		})
+	}
+}
