@@ -23,9 +23,9 @@ func (p puppet) View() election.View              { return *p.view }
 func (puppet) Deadline() election.Time            { return election.Never }
 func (puppet) Merged() (string, bool)             { return "", false }
 func (puppet) Resign(election.Time, string) error { return nil }
-func (p puppet) Drained(election.Time)            { p.view.Draining = false }
+func (p puppet) Drained(election.Time)            { *p.view = election.View{} }
 
-// stage is five puppets in a full mesh, of which the first has a higher tier if asked.
+// stage is five puppets in a full mesh. The last has led them for 200 beats when a history begins.
 type stage struct {
 	*sim.Sim
 	views [5]election.View
@@ -85,7 +85,7 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(3, 0, 1, 2, 4)
 		}
 	}
-	// The last leader keeps some followers, and the others elect n4.
+	// n5 keeps some followers, and the others elect n4.
 	merge := func(keeps []int, others []int, winner int) func(*stage) {
 		return func(s *stage) {
 			s.Split(append(keeps, 4))
@@ -107,7 +107,6 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.wait(after)
 			s.drain(4)
 			s.wait(6)
-			s.believe(4, election.View{})
 			s.crown(0, 1, 2, 3, 4)
 		}
 	}
@@ -137,7 +136,7 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 		"the best survivor wins":                   {failover(3, 0), fine},
 		"the second best wins":                     {failover(2, 0), check.BestWins},
 		"the second best wins under loss":          {failover(2, 0.1), fine},
-		"the heir waits for the work":              {handover(6, true), fine},
+		"the heir waits for the work":              {handover(6, false), fine},
 		"the work is cut short":                    {handover(2, true), check.Handover},
 		"the heir starts early":                    {handover(2, false), check.Handover},
 		"the larger island stays":                  {merge([]int{0}, []int{1, 2}, 3), fine},
@@ -166,6 +165,7 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(4, 0, 1, 2, 3)
 			s.wait(200)
 			c.history(s)
+			s.wait(1) // the deadline grows with the loss that the checker has seen
 			s.RunFor(checker.Deadline() + 100*beat)
 			got := fine
 			if violations := checker.Violations(); len(violations) > 0 {
