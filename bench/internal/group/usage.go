@@ -13,8 +13,8 @@ type Usage struct {
 	Packets, Bytes uint64 // Ethernet frames sent; a multicast frame counts once
 	Overflows      uint64 // UDP datagrams dropped because a socket was full
 	CPU            time.Duration
-	Resident       uint64 // bytes, shared program text included
-	Private        uint64 // the anonymous part of Resident
+	Resident       uint64 // bytes at the peak, as a kernel may take idle pages back; program text included
+	Private        uint64 // anonymous bytes, now
 }
 
 // Usage reads every node's counters.
@@ -60,7 +60,7 @@ func (u *Usage) add(proc procfs.Proc) error {
 	if err != nil {
 		return err
 	}
-	u.Resident += status.VmRSS
+	u.Resident += status.VmHWM
 	u.Private += status.RssAnon
 
 	// The scheduler counts in nanoseconds, where the usual ticks would round an idle node to nothing.

@@ -34,7 +34,7 @@ func (p Plan) flood(ctx context.Context, entrant group.Entrant) (rows []results.
 }
 
 func floodNode(ctx context.Context, g *group.Group, node int, lasts time.Duration, row *results.Flood) error {
-	var usage [len(row.ResidentMB)]group.Usage
+	var usage [len(row.PrivateMB)]group.Usage
 	var sent int
 	reports, began := len(g.Timeline()), time.Now()
 	for i := range usage {
@@ -50,7 +50,7 @@ func floodNode(ctx context.Context, g *group.Group, node int, lasts time.Duratio
 			return err
 		}
 		usage[i] = all[node]
-		row.ResidentMB[i] = megabytes(usage[i].Resident)
+		row.PrivateMB[i] = megabytes(usage[i].Private)
 	}
 	first, last, seconds := usage[0], usage[len(usage)-1], time.Since(began).Seconds()
 	row.Rate = round(float64(sent) / seconds)

@@ -77,3 +77,19 @@ func TestHalfOfTheJunkCostsAMAC(t *testing.T) {
 		t.Errorf("%d of %d packets got as far as the MAC", dear, len(packets))
 	}
 }
+
+func TestSimulatorMetricsAreAllThereOrAnError(t *testing.T) {
+	output := "goos: linux\nBenchmarkFiveNodes 1 9 ns/op 2500 x-realtime\n"
+	for _, nodes := range []string{"100", "1000", "10000"} {
+		output += "BenchmarkFullMesh/" + nodes +
+			" 1 9 ns/op 16 busiest-packets/beat 2.1 failover-beats 3.4 failover-packets/node 2.097152 heap-MB 0.5 wall-s\n"
+	}
+	want := results.Mesh{Nodes: 1000, Failover: 2.1, FailoverPackets: 3.4, BusiestPackets: 16, Seconds: 0.5, HeapMB: 2}
+	if got, err := readSimulator([]byte(output)); err != nil || got.Speed != 2500 || got.Meshes[1] != want {
+		t.Errorf("got %+v (%v), want a mesh of %+v", got, err, want)
+	}
+	renamed := strings.ReplaceAll(output, "failover-beats", "beats")
+	if _, err := readSimulator([]byte(renamed)); err == nil || !strings.Contains(err.Error(), "no failover-beats") {
+		t.Errorf("a renamed metric gave the error %v", err)
+	}
+}

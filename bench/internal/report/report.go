@@ -95,11 +95,11 @@ func crowd(table results.Table[results.Crowd]) string {
 func flood(table results.Table[[]results.Flood]) string {
 	var rows [][]string
 	for _, f := range table["doyen"] {
-		memory := fmt.Sprintf("%.1f, %.1f, %.1f", f.ResidentMB[0], f.ResidentMB[1], f.ResidentMB[2])
+		memory := fmt.Sprintf("%.1f, %.1f, %.1f", f.PrivateMB[0], f.PrivateMB[1], f.PrivateMB[2])
 		rows = append(rows, []string{f.Victim, figure(f.Rate, 0), figure(f.Overflow, 1), figure(f.CPU, 0), memory, fmt.Sprint(f.Changes)})
 	}
 	return markdown([]string{
 		"Sent to", "Packets a second", "Lost to a full socket, %", "CPU, % of a core",
-		"Resident MB before, half way, after", "Changes of role or leader",
+		"Private MB before, half way, after", "Changes of role or leader",
 	}, rows)
 }

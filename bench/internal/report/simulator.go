@@ -1,5 +1,25 @@
 package report
 
-import "github.com/doyen/doyen/bench/internal/results"
+import (
+	"fmt"
 
-func simulator([]results.Benchmark) string { return "" }
+	"github.com/doyen/doyen/bench/internal/results"
+)
+
+func simulator(s *results.Simulator) string {
+	if s == nil {
+		return ""
+	}
+	var rows [][]string
+	for _, m := range s.Meshes {
+		rows = append(rows, []string{
+			fmt.Sprint(m.Nodes), figure(m.Failover, 2), figure(m.FailoverPackets, 1),
+			figure(m.BusiestPackets, 0), figure(m.Seconds, 1), figure(m.HeapMB, 0),
+		})
+	}
+	header := []string{
+		"Nodes", "Failover", "Its packets for each node", "Most packets from one node in a steady beat",
+		"Seconds to simulate", "Simulator's heap, MB",
+	}
+	return markdown(header, rows) + fmt.Sprintf("\nFive nodes are simulated at %.0f times real time.\n", s.Speed)
+}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -47,8 +48,22 @@ func targets(r *results.Results) string {
 	if floods, ok := r.Flood["doyen"]; ok {
 		v.add("Junk: the leader stays", !slices.ContainsFunc(floods, func(f results.Flood) bool { return f.Changes > 0 }))
 		v.add("Junk: memory moves by less than 1 MB", !slices.ContainsFunc(floods, func(f results.Flood) bool {
-			return math.Abs(f.ResidentMB[2]-f.ResidentMB[0]) >= 1
+			return math.Abs(f.PrivateMB[2]-f.PrivateMB[0]) >= 1
 		}))
 	}
+	if r.Simulator != nil {
+		v.addSimulator(r.Simulator)
+	}
 	return markdown([]string{"Target", "Result"}, v)
+}
+
+func (v *verdicts) addSimulator(s *results.Simulator) {
+	large := s.Meshes[len(s.Meshes)-2:]
+	for _, m := range large {
+		v.add(fmt.Sprintf("%d simulated nodes: failover within 3 beats and 6 packets a node", m.Nodes), m.Failover <= 3 && m.FailoverPackets <= 6)
+		v.add(fmt.Sprintf("%d simulated nodes: none sends over 256 packets in a steady beat", m.Nodes), m.BusiestPackets <= 256)
+	}
+	growth := max(large[1].Seconds/large[0].Seconds, large[1].HeapMB/large[0].HeapMB)
+	v.add("Ten times the nodes cost the simulator at most 20 times the time and memory", growth <= 20)
+	v.add("Five simulated nodes: 1,000 times real time", s.Speed >= 1000)
 }

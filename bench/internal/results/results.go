@@ -18,7 +18,7 @@ type Results struct {
 	Shapes    Table[Shapes]   `json:"shapes,omitempty"`
 	Crowd     Table[Crowd]    `json:"crowd,omitempty"`
 	Flood     Table[[]Flood]  `json:"flood,omitempty"`
-	Simulator []Benchmark     `json:"simulator,omitempty"`
+	Simulator *Simulator      `json:"simulator,omitempty"`
 }
 
 // Table is one measure's results, by contender.
@@ -85,18 +85,28 @@ type Crowd struct {
 
 // Flood is what one node did while it was sent junk.
 type Flood struct {
-	Victim     string     `json:"victim"`
-	Rate       float64    `json:"rate"`        // packets sent each second
-	Overflow   float64    `json:"overflow"`    // percent that the kernel dropped from a full socket
-	CPU        float64    `json:"cpu"`         // percent of one core
-	ResidentMB [3]float64 `json:"resident_mb"` // before, half way, after
-	Changes    int        `json:"changes"`     // of role or leader, on any node
+	Victim    string     `json:"victim"`
+	Rate      float64    `json:"rate"`       // packets sent each second
+	Overflow  float64    `json:"overflow"`   // percent that the kernel dropped from a full socket
+	CPU       float64    `json:"cpu"`        // percent of one core
+	PrivateMB [3]float64 `json:"private_mb"` // before, half way, after
+	Changes   int        `json:"changes"`    // of role or leader, on any node
 }
 
-// Benchmark is one line of "go test -bench".
-type Benchmark struct {
-	Name    string             `json:"name"`
-	Metrics map[string]float64 `json:"metrics"` // by unit
+// Simulator is what the simulator's own benchmarks report.
+type Simulator struct {
+	Speed  float64 `json:"speed"`  // of five nodes, in multiples of real time
+	Meshes []Mesh  `json:"meshes"` // smallest first
+}
+
+// Mesh is a simulated group in which every node reaches every other.
+type Mesh struct {
+	Nodes           int     `json:"nodes"`
+	Failover        float64 `json:"failover"`
+	FailoverPackets float64 `json:"failover_packets"` // for each node
+	BusiestPackets  float64 `json:"busiest_packets"`  // from one node in one steady beat
+	Seconds         float64 `json:"seconds"`
+	HeapMB          float64 `json:"heap_mb"`
 }
 
 // Load reads a file that [Results.Save] wrote.
