@@ -48,7 +48,7 @@ func TestTable(t *testing.T) {
 	if err := json.Unmarshal(raw, &status); err != nil {
 		t.Fatal(err)
 	}
-	const want = `a (this node) leads, in term 4, for 1m30s now.
+	const want = `a (this node) leads, in term 4; it took over 1m30s ago.
 
 Why        leader c silent for 1s
 This node  a, leader; tier 0, priority 100

@@ -22,6 +22,7 @@ func (s Status) Table() string {
 	for _, fact := range [][]string{
 		{"Why", s.Reason},
 		{"Problem", s.Problem},
+		{"Problem", s.Quorum.problem()},
 		{"This node", s.standing()},
 		{"Group", fmt.Sprintf("%s: %s in %s mode, a beat every %s", s.Group, s.Algorithm, s.Mode, seconds(s.Heartbeat))},
 		{"Island", s.island()},
@@ -50,7 +51,7 @@ func (s Status) headline() string {
 	case s.Draining:
 		return fmt.Sprintf("%s (this node) leads, and is draining its work to hand over.", s.Leader)
 	case s.Role == doyen.Leader:
-		return fmt.Sprintf("%s (this node) leads, in term %d, for %s now.", s.Leader, s.Term, age)
+		return fmt.Sprintf("%s (this node) leads, in term %d; it took over %s ago.", s.Leader, s.Term, age)
 	}
 	return fmt.Sprintf("%s leads, in term %d; %s has followed it for %s.", s.Leader, s.Term, s.Node, age)
 }
@@ -73,7 +74,7 @@ func (s Status) standing() string {
 
 func (s Status) island() string {
 	switch {
-	case s.Island == 0:
+	case s.Island == 0 || s.Leader == "":
 		return ""
 	case s.Island == 1:
 		return "the leader alone"
@@ -91,10 +92,14 @@ func (q *Quorum) votes() string {
 	if len(q.Granting) > 0 {
 		votes += "; granted by " + strings.Join(q.Granting, ", ")
 	}
-	if q.Problem != "" {
-		votes += "; " + q.Problem
-	}
 	return votes
+}
+
+func (q *Quorum) problem() string {
+	if q == nil {
+		return ""
+	}
+	return q.Problem
 }
 
 func (s Status) lease() string {
