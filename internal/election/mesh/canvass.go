@@ -24,14 +24,16 @@ type canvass struct {
 	around   int           // rounds in which a near peer was asked
 	aroundAt election.Time // and the earliest time of the next
 	sweptAt  int           // the round of the last sweep that asked for the beat
+	looked   bool          // one such sweep is over
 
 	// A witness is a fellow that hears the leader directly.
 	witness         string
 	asked, answered int
 
 	// In a roll call the first successor has every member answer. If all do, nobody has the beat.
-	calling bool
-	present []string
+	calling  bool
+	calledAt election.Time
+	present  []string
 
 	hushing     bool // it has told the others to wait, so it owes them the beat
 	heardFellow bool // this node is not deaf
@@ -42,7 +44,7 @@ type canvass struct {
 // answers can come, and slower from nodes that are not next in line.
 func (n *node) askAround(link election.Link) {
 	s, first := &n.suspicion, n.isFirstSuccessor()
-	n.widen()
+	n.widen(link)
 	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
 		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
 	}
@@ -71,25 +73,37 @@ func (n *node) askAround(link election.Link) {
 }
 
 // widen starts the sweeps. Until a fellow answers, the beat may be waiting in this node's own queue, and
-// everybody's copy of it would bury it there. So a sweep before that asks for nothing, and only hushes.
-func (n *node) widen() {
+// everybody's copy of it would bury it there. So before that the first successor, whose
+// wait is shortest, only tells the others that it is on the case.
+func (n *node) widen(link election.Link) {
 	s, first := &n.suspicion, n.isFirstSuccessor()
 	switch {
 	case s.total < widenAfter || n.seeker.sweep > 0 && s.sweptAt > 0:
 	case s.sweptAt > 0:
-		if since := s.total - s.sweptAt; since >= sweepAgain || s.calling && since >= callAgain+n.roundsInFlight(n.net.Link(n.upstream.parent)) && !n.allPresent() {
-			s.sweptAt = s.total
-			n.startSweep()
+		since := s.total - s.sweptAt - n.roundsInFlight(link)
+		s.looked = s.looked || since > 0
+		if since >= sweepAgain || s.calling && since >= callAgain && !n.allPresent() {
+			n.sweepForBeat()
 		}
-	case s.heardFellow || s.total >= widenAnyway && n.ownQueue() == 0:
-		s.sweptAt = s.total
-		s.calling = first && s.heardFellow && !n.crowded() && !n.isCongested()
-		s.hushing = s.hushing || first && n.isCongested()
-		n.startSweep()
+	case s.heardFellow || s.shared || (!first || s.total >= widenAnyway) && n.ownQueue() == 0:
+		n.sweepForBeat()
 	case s.total == widenAfter && first && n.claim.depth == 1:
 		s.hushing = true
 		n.startSweep()
 	}
+}
+
+func (n *node) sweepForBeat() {
+	s := &n.suspicion
+	if n.isFirstSuccessor() && !s.calling {
+		if n.isCongested() {
+			s.hushing = true
+		} else if !n.crowded() {
+			s.calling, s.calledAt = true, n.now
+		}
+	}
+	s.sweptAt = s.total
+	n.startSweep()
 }
 
 // isCongested reports that an answer from every member would be more than this node can read in time.
@@ -118,12 +132,22 @@ func (n *node) allPresent() bool { return len(n.suspicion.present) >= n.claim.si
 // allHaveLooked reports that no path to the leader can be left unfound: every member has answered this
 // node, or all have had the time to try their own links. A crowd is taken to be well connected.
 func (n *node) allHaveLooked() bool {
-	if n.crowded() || n.isFirstSuccessor() && n.allPresent() {
+	s := &n.suspicion
+	switch {
+	case n.crowded() || n.isFirstSuccessor() && n.allPresent():
 		return true
+	case !s.looked:
+		return false
+	case s.hushing && !s.calling:
+		return n.isCongested() // the others' search would do more harm than good
 	}
 	link := n.net.Link(n.upstream.parent)
+	began := n.upstream.beatAt + n.lateAfter(successorCount, link)
+	if s.hushing {
+		began = max(began, s.calledAt) // the roll call woke them
+	}
 	sweep := time.Duration(n.net.Entries()) * max(n.claim.beat/sweepRate, link.RoundTrip/2)
-	return n.now-n.upstream.beatAt >= n.lateAfter(successorCount, link)+n.claim.beat/2+sweep+2*n.claim.lag+2*allowance(link)
+	return n.now >= began+n.claim.beat/2+sweep+2*n.claim.lag+2*allowance(link)
 }
 
 // heedInquiry takes a probe from the first successor, and leaves the inquiry to it for a while.

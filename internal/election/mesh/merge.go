@@ -17,7 +17,7 @@ const (
 	// contactBeats is how long a border link may be silent before it counts as broken.
 	contactBeats = 2
 	// censusBeats is how long a census waits for members that do not answer; longer if links are lossy.
-	censusBeats, lossyCensusBeats = 3, 10
+	censusBeats, lossyCensusBeats = 3, reportBeats + lossyGraceBeats
 	// contestBeats is how long the merge key stays frozen after the last news of a rival.
 	contestBeats = 6
 	// A leader that has yielded tells the survivor so many times, within so many beats.
@@ -150,20 +150,26 @@ func (n *node) openCensus() {
 		beats = lossyCensusBeats
 	}
 	o := &n.office
-	o.countFrom = n.now + n.Beat/reviewDelay
 	o.countBy = n.now + beats*n.Beat + 2*island.lag + time.Duration(island.depth)*n.Beat/reviewDelay
-	n.tree.reviewAt = o.countFrom
+	o.expected, o.counted = island.size, 0
+	n.reviewSoon()
 	n.claim.census, n.claim.reign = n.seq+1, (n.now - o.since).Truncate(n.Beat)
 	n.publish(island)
 }
 
 // closeCensus freezes the merge key if every member has answered or time is up, and reports whether it did.
+// Over lossy links branches keep moving, and one that is between parents is missed, so there a short count
+// is not believed until time is up.
 func (n *node) closeCensus(island summary) bool {
 	o := &n.office
-	if n.claim.census == 0 || n.now < o.countBy && !island.complete {
+	if n.claim.census == 0 {
 		return false
 	}
-	n.claim.census, n.claim.tally, o.countBy = 0, island.tally, never
+	o.counted = max(o.counted, island.tally)
+	if n.now < o.countBy && (!island.complete || island.lossy && island.tally < o.expected) {
+		return false
+	}
+	n.claim.census, n.claim.tally, o.countBy = 0, o.counted, never
 	return true
 }
 

@@ -146,7 +146,7 @@ func (n *node) isSure(link election.Link) bool {
 		return false
 	}
 	needed = max(needed, n.leastRounds())
-	if s.shared && s.total >= needed+inFlight {
+	if s.shared && s.total >= needed+inFlight && n.allHaveLooked() {
 		return true
 	}
 	// Loss that has only just begun is in no estimate yet, but it would show as probes that the witness
@@ -154,7 +154,8 @@ func (n *node) isSure(link election.Link) bool {
 	if s.answered < n.witnessProbes() || !n.allHaveLooked() {
 		needed = max(needed, unconfirmedRounds)
 	}
-	return s.silent >= needed+inFlight
+	// A node that hushed the others gives them their turn to look, unless the network has no room for it.
+	return s.silent >= needed+inFlight && (!s.hushing || !s.calling || n.allHaveLooked())
 }
 
 // ownQueue is a backlog long enough to hide a beat. Less than that is only jitter.
