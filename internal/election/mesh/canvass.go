@@ -12,6 +12,8 @@ const (
 	widenAfter, widenAnyway = 3, 24
 	// Rounds between sweeps, and between roll calls, which try only those that have not answered.
 	sweepAgain, callAgain = 24, 4
+	// witnessCandidates is how many of a sweep's peers are asked to answer, while no witness is found.
+	witnessCandidates = 8
 	// maxWitnessWindow bounds the unanswered probes to a witness, beyond the first.
 	maxWitnessWindow = 3
 	// hushRounds is enough for the first successor to finish its inquiry unaided.
@@ -26,7 +28,7 @@ type canvass struct {
 	sweptAt  int           // the round of the last sweep that asked for the beat
 	looked   bool          // one such sweep is over
 
-	// A witness is a fellow that hears the leader directly.
+	// A witness is a fellow as near the leader as this node, so it has not merely lost the beat to this one.
 	witness         string
 	asked, answered int
 
@@ -37,7 +39,7 @@ type canvass struct {
 
 	hushing     bool // it has told the others to wait, so it owes them the beat
 	heardFellow bool // this node is not deaf
-	outranked   bool // a fellow has a better rank, so the list of successors is out of date
+	outranked   bool // a fellow has a better rank
 }
 
 // askAround runs one round. Its peers are alive and must read each probe, so probes go no faster than
@@ -48,7 +50,7 @@ func (n *node) askAround(link election.Link) {
 	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
 		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
 	}
-	if s.witness != "" && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
+	if s.witness != "" && n.now >= s.vouchedUntil && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
 		s.asked++
 		n.send(s.witness, kindProbe, n.asking()|flagWitness)
 	}
@@ -119,6 +121,8 @@ func (n *node) canvassing() flags {
 		return flagQuiet | flagHush
 	case s.hushing:
 		return n.asking() | flagQuiet | flagHush
+	case n.needsFellow() && !n.isCongested() && n.net.Entries()-n.seeker.sweep < witnessCandidates:
+		return n.asking()
 	}
 	return n.asking() | flagQuiet
 }
@@ -150,9 +154,10 @@ func (n *node) allHaveLooked() bool {
 	return n.now >= began+n.claim.beat/2+sweep+2*n.claim.lag+2*allowance(link)
 }
 
-// heedInquiry takes a probe from the first successor, and leaves the inquiry to it for a while.
+// heedInquiry takes a fellow's probe. If it is the first successor's, the inquiry is left to it for a while.
 func (n *node) heedInquiry(m *message) {
 	s := &n.suspicion
+	s.outranked = s.outranked || m.sender.beats(n.rank())
 	if m.has(flagWitness) && m.from == n.claim.successors[0] {
 		n.send(n.upstream.parent, kindProbe, flagAsking) // another path to the leader, which loss may spare
 	}
@@ -188,7 +193,7 @@ func (n *node) heedFellow(m *message) {
 	case m.hops < n.upstream.hops:
 		// Only a node nearer the leader can vouch, so nodes cannot keep a dead leader alive in a circle.
 		s.silent, s.vouchedUntil = 0, n.now+n.claim.beat/2
-	case s.witness == "" && m.hops == 1 && n.upstream.hops == 1:
+	case s.witness == "" && m.hops == n.upstream.hops:
 		s.witness = m.from
 	}
 }
@@ -212,5 +217,6 @@ func (n *node) nextHelper() string {
 
 // needsFellow reports that an answer of "I am waiting too" would tell this node something.
 func (n *node) needsFellow() bool {
-	return n.upstream.hops == 1 && n.suspicion.witness == "" || !n.suspicion.heardFellow
+	s := &n.suspicion
+	return s.witness == "" && n.now >= s.vouchedUntil || !s.heardFellow
 }

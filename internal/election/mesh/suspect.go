@@ -196,6 +196,9 @@ func (n *node) giveUp(why string, mayTakeOver bool) {
 		n.takeOver("this node was next in line")
 		return
 	}
+	if n.suspicion.looked && !n.suspicion.outranked {
+		n.campaign.standAt = n.now // it has been asking around, and has met nobody to wait for
+	}
 	n.startSweep()
 	n.expireChildren()
 	n.send(n.upstream.parent, kindAnswer, 0)
