@@ -90,7 +90,7 @@ func BenchmarkHeal(b *testing.B) {
 
 // BenchmarkVirtualIP reports the longest silence that a client, asking every 2 ms, meets in a failover.
 func BenchmarkVirtualIP(b *testing.B) {
-	for _, mode := range []string{"partition", "majority"} {
+	for _, mode := range modes {
 		for _, vip := range []struct {
 			name string
 			addr netip.Addr

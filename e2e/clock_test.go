@@ -32,7 +32,7 @@ var shiftedBinary = sync.OnceValues(func() (string, error) {
 
 func TestWallClocksDoNotMatter(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []string{"partition", "majority"} {
+	for _, mode := range modes {
 		t.Run(mode, func(t *testing.T) {
 			g := onLoopback(t, 3)
 			binary, err := shiftedBinary()

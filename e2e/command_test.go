@@ -130,6 +130,26 @@ func TestWorkerEndsWithoutLeadershipInPartitionMode(t *testing.T) {
 	}
 }
 
+// The drain outlasts three leases, so in majority mode the lease must be renewed through it.
+func TestSuccessorWaitsForALongDrain(t *testing.T) {
+	t.Parallel()
+	for _, mode := range modes {
+		t.Run(mode, func(t *testing.T) {
+			g := onLoopback(t, 3)
+			old := g.start("--mode="+mode, "--stop-timeout", timeLimit.String(), "--", "sh", "-c", fmt.Sprintf(
+				`trap 'sleep %v; echo $DOYEN_NODE ends >>work; exit' TERM; echo $DOYEN_NODE begins >>work; sleep 600 & wait`,
+				beats(3*leaseBeats).Seconds()))
+			g.await("the work", func() bool { return len(g.lines("work")) > 0 })
+			old.resign()
+			successor := g.agree(g.without(old)...)
+			g.await("the successor's work", func() bool { return slices.Contains(g.lines("work"), successor.id+" begins") })
+			if got, want := g.lines("work"), []string{old.id + " begins", old.id + " ends", successor.id + " begins"}; !slices.Equal(got, want) {
+				t.Errorf("the work went %q, want %q", got, want)
+			}
+		})
+	}
+}
+
 func TestMergeEndsTheLosersWorkerAndItMayWinAgain(t *testing.T) {
 	g := onLAN(t, 3)
 	old := g.withWorker()

@@ -10,21 +10,13 @@ import (
 	"github.com/doyen/doyen/e2e/netns/netnstest"
 )
 
-// haproxy puts a load balancer on the client's host, in front of each node's web server.
+// haproxy puts the manual's load balancer on the client's host, in front of each node's web server.
 func (g *group) haproxy() {
 	netnstest.Need(g, "haproxy")
 	g.serveIDs()
-	config := []string{
-		"global", "  maxconn 256", "  nbthread 1",
-		"defaults", "  mode http", "  timeout connect 1s", "  timeout client 30s", "  timeout server 30s",
-		"listen app", "  bind :80", "  option httpchk GET /leader",
-		fmt.Sprintf("  default-server check port %d inter %dms fall 1 rise 1 on-marked-down shutdown-sessions", httpPort, beat.Milliseconds()),
-	}
-	for _, n := range g.nodes {
-		config = append(config, fmt.Sprintf("  server %s %s:80", n.id, n.ip))
-	}
+	config := g.recipes("haproxy", "7421", fmt.Sprint(httpPort), "100ms", beat.String())[0]
 	var log textLog
-	cmd := g.client.Command("haproxy", "-db", "-f", g.write("haproxy.cfg", config...))
+	cmd := g.client.Command("haproxy", "-db", "-n", "256", "-f", g.write("haproxy.cfg", config))
 	cmd.Stderr = &log
 	exited := g.launch(cmd)
 	g.Cleanup(func() {

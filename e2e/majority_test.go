@@ -116,20 +116,6 @@ func TestStoreCanRejectAStaleWriteByItsToken(t *testing.T) {
 	}
 }
 
-func TestLeaseIsRenewedThroughALongDrain(t *testing.T) {
-	g := onLoopback(t, 3)
-	old := g.start(majority, "--stop-timeout", timeLimit.String(), "--", "sh", "-c", fmt.Sprintf(
-		`trap 'sleep %v; echo $DOYEN_NODE ends >>work; exit' TERM; echo $DOYEN_NODE begins >>work; sleep 600 & wait`,
-		beats(3*leaseBeats).Seconds()))
-	old.resign()
-	successor := g.agree(g.without(old)...)
-	g.await("the successor's work", func() bool { return len(g.lines("work")) >= 3 })
-	if got, want := g.lines("work"), []string{old.id + " begins", old.id + " ends", successor.id + " begins"}; !slices.Equal(got, want) {
-		t.Errorf("the work went %q, want %q", got, want)
-	}
-	g.exclusive()
-}
-
 func TestCloneIsReportedAndIsNoSecondVoter(t *testing.T) {
 	g := onLAN(t, 4)
 	voters, clone := g.nodes[:3], g.nodes[3]

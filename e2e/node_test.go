@@ -66,6 +66,8 @@ func (n *node) start(flags ...string) {
 
 const majority = "--mode=majority"
 
+var modes = []string{"partition", "majority"}
+
 // restart is a crash, if the node still runs, and a start with the same flags.
 func (n *node) restart() {
 	n.crash()

@@ -85,7 +85,7 @@ var outages = map[string]struct{ begin, end func(*node) }{
 
 func TestClientFollowsTheVirtualIP(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []string{"partition", "majority"} {
+	for _, mode := range modes {
 		t.Run(mode, func(t *testing.T) {
 			g := onLAN(t, 3)
 			g.serveIDs()

@@ -86,7 +86,7 @@ func (d *Duty) Run(node *doyen.Node) error {
 	return err
 }
 
-// follow passes the node's events on until it has closed.
+// follow passes the node's events on until it has closed. The last says that it follows nobody.
 func (d *Duty) follow(node *doyen.Node) {
 	hooks := hook.Start(d.runHook)
 	defer hooks.Close()
@@ -99,9 +99,6 @@ func (d *Duty) follow(node *doyen.Node) {
 			}
 		}
 	}
-	// Whatever a stopped node last believed, it leads nothing now.
-	last := node.State()
-	hooks.Set(shell.State{Node: last.Node, Role: string(doyen.Follower), Term: last.Term})
 }
 
 func (d *Duty) runHook(state shell.State) {

@@ -67,6 +67,10 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 		if err := cmd.Wait(); silent {
 			h.outcome = Outcome{Cause: Died, Problem: fmt.Sprint(err)}
 			h.err = killMarked(mark)
+			// One that gave up by itself has said why on standard error, and another would fare no better.
+			if cmd.ProcessState.Exited() {
+				h.err = errors.Join(fmt.Errorf("the watchdog failed: %s", cmd.ProcessState), h.err)
+			}
 			if err := job.Addresses.Remove(); err != nil {
 				h.outcome.Problem += "; " + err.Error()
 			}
@@ -95,7 +99,7 @@ func (h *Handle) Abort() { closeFiles(h.pipe) }
 // Done is closed when the job is over.
 func (h *Handle) Done() <-chan struct{} { return h.done }
 
-// Wait says how the job ended. An error means that some of its processes could not be killed.
+// Wait says how the job ended. After an error some of its processes may live on, so none should follow.
 func (h *Handle) Wait() (Outcome, error) {
 	<-h.done
 	return h.outcome, h.err

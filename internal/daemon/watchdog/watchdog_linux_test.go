@@ -219,6 +219,14 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
+func TestWatchdogThatGivesUpIsAnError(t *testing.T) {
+	r := start(t, Job{Grace: -100 * 365 * 24 * time.Hour}) // the kernel refuses an alarm before boot
+	r.extend(long)
+	if outcome, err := r.Wait(); err == nil {
+		t.Errorf("got %+v and no error", outcome)
+	}
+}
+
 func TestAReusedIDIsNotSignalled(t *testing.T) {
 	r := start(t, script(`echo $PPID; exec sleep 60`))
 	pid, _ := strconv.Atoi(r.begin(1))
