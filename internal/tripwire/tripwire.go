@@ -56,8 +56,9 @@ func Serve(ctx context.Context, listener net.Listener) {
 	}
 }
 
-// Watch keeps a connection to addr until ctx ends, and calls trip each time that it closes and a redial
-// is refused. A port that has never accepted proves nothing: a firewall may be refusing for it.
+// Watch keeps a connection to addr until ctx ends, and calls trip when it closes and a redial is refused,
+// and a few times more at growing gaps. A port that has never accepted proves nothing: a firewall may be
+// refusing for it.
 func Watch(ctx context.Context, addr string, trip func()) {
 	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1} // the other end sends them
 	armed := false
@@ -73,10 +74,11 @@ func Watch(ctx context.Context, addr string, trip func()) {
 			}
 		case errors.Is(err, syscall.ECONNRESET):
 			// The listener closed with this connection in its queue. The next dial will tell.
+		case armed && errors.Is(err, errRefused):
+			// The process's last heartbeat may still be on its way, and would calm the first alarm.
+			trip()
+			armed = pause < unreachablePause/2
 		default:
-			if armed && errors.Is(err, errRefused) {
-				trip()
-			}
 			armed, pause = false, max(pause, unreachablePause/2)
 		}
 	}

@@ -36,7 +36,7 @@ func background(t *testing.T, run func(context.Context)) {
 }
 
 func TestOnlyARefusedRedialTrips(t *testing.T) {
-	listener, trips := listen(t), make(chan struct{}, 8)
+	listener, trips := listen(t), make(chan struct{}, 64)
 	background(t, func(ctx context.Context) { Watch(ctx, listener.Addr().String(), func() { trips <- struct{}{} }) })
 	// While the listener outlives its connections, the process may be alive.
 	for range 3 {
@@ -48,10 +48,12 @@ func TestOnlyARefusedRedialTrips(t *testing.T) {
 		must(t, conn.Close())
 	}
 	must(t, listener.Close())
-	select {
-	case <-trips:
-	case <-time.After(time.Minute):
-		t.Fatal("it never tripped")
+	for n := range 2 {
+		select {
+		case <-trips:
+		case <-time.After(time.Minute):
+			t.Fatalf("it tripped %d times", n)
+		}
 	}
 }
 
