@@ -27,6 +27,7 @@ type Lease struct {
 	bidder bidder
 	voter  *voter // nil if this node is not one
 	relay  relay
+	room   [4]tally // for the answer in hand, so that a steady beat allocates nothing
 
 	leader     string
 	leaderBoot election.Boot
@@ -197,14 +198,14 @@ func (l *Lease) say(now Time, a *answer) {
 // Answer implements [election.Lease].
 func (l *Lease) Answer(now Time, dst []byte) []byte {
 	l.Tick(now)
-	a := l.relay.report()
+	a := l.relay.report(l.room[:])
 	a.boot = l.asked.boot
 	return a.append(dst)
 }
 
 // OnAnswer implements [election.Lease].
 func (l *Lease) OnAnswer(now Time, b []byte) error {
-	a, err := parseAnswer(b)
+	a, err := parseAnswer(b, l.room[:])
 	if err != nil {
 		return err
 	}

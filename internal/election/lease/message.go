@@ -215,9 +215,11 @@ func (a *answer) append(dst []byte) []byte {
 	return dst
 }
 
-func parseAnswer(b []byte) (answer, error) {
+// parseAnswer reuses room for the tallies.
+func parseAnswer(b []byte, room []tally) (answer, error) {
 	r := codec.NewReader(b)
 	a := answer{boot: election.Boot(r.Uint64()), pupils: readPupils(&r), released: readRelease(&r), misfit: r.Int(1) == 1}
+	a.tallies = room[:0]
 	for range r.Int(election.MaxVoters) {
 		a.tallies = append(a.tallies, tally{
 			round: r.Uvarint(maxRound), token: r.Uvarint(maxToken), longest: readPeriod(&r), granted: readPeriod(&r),

@@ -28,7 +28,7 @@ func TestLargestMessagesFit(t *testing.T) {
 	crowded := a
 	crowded.tallies = slices.Repeat(a.tallies, election.MaxVoters)
 	b = crowded.append(nil)
-	if got, err := parseAnswer(b); err != nil || !reflect.DeepEqual(got, a) || len(b) > election.MaxAnswer {
+	if got, err := parseAnswer(b, nil); err != nil || !reflect.DeepEqual(got, a) || len(b) > election.MaxAnswer {
 		t.Errorf("an answer of %d bytes came back as %+v, %v", len(b), got, err)
 	}
 }
@@ -75,7 +75,7 @@ func FuzzMessages(f *testing.F) {
 			}
 			_, _ = l.OnRequest(now, message), l.OnAnswer(now, message)
 			l.Quorum(now)
-			if _, err := parseAnswer(l.Answer(now, nil)); err != nil || l.Holder().Until != 0 || l.Deadline() <= now {
+			if _, err := parseAnswer(l.Answer(now, nil), nil); err != nil || l.Holder().Until != 0 || l.Deadline() <= now {
 				t.Errorf("its answer gives %v, it holds %+v, and its deadline is %v", err, l.Holder(), l.Deadline())
 			}
 		}

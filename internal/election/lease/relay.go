@@ -93,9 +93,10 @@ func (r *relay) deadline() Time {
 }
 
 // report empties the relay into an answer. One that the election asks for early leaves this round's owed.
-func (r *relay) report() answer {
+func (r *relay) report(room []tally) answer {
 	r.owed = r.owed && !r.wantsReport()
 	a := r.extras
+	a.tallies = room[:0]
 	for _, k := range r.kept {
 		a.tallies = append(a.tallies, k.tally)
 	}

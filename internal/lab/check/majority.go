@@ -100,7 +100,12 @@ func (c *Checker) founds(i int, members []int) bool {
 // links were too slow or lossy to promise a renewal in time.
 func (c *Checker) mayLapse(leader int, since sim.Time) bool {
 	return c.pausedSince(leader, since) || !c.quorate(leader, c.heldSince(leader, since), max(since, c.nodes[leader].reign.from)) ||
-		!c.pace.carriesLease() || !c.lossless(since)
+		!c.pace.carriesLease() || !c.lossless(since) || !c.pace.reroutesInLease() && c.changes.last().from > since
+}
+
+// reroutesInLease reports whether the shortest lease leaves time to miss a beat, find a relay, and renew.
+func (p *pace) reroutesInLease() bool {
+	return p.patience+p.beat+8*p.delay*sim.Time(max(p.hops, 1)) <= p.leastLease
 }
 
 // carriesLease reports whether a round trip along the longest path, with the tries that loss calls for,
