@@ -110,6 +110,17 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(0, 1, 2, 3, 4)
 		}
 	}
+	yieldsOneWay := func(s *stage) {
+		s.SetDeaf(3, true)
+		s.SetDeaf(2, true)
+		s.Split([]int{3, 4})
+		s.wait(3)
+		s.crown(3)
+		s.crown(1, 0)
+		s.crown(2)
+		s.wait(200)
+		s.believe(4, election.View{})
+	}
 	weakLink := func(loss float64) func(*stage) {
 		return func(s *stage) {
 			s.Split([]int{0})
@@ -125,25 +136,26 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 		history func(*stage)
 		want    check.Promise
 	}{
-		"nothing happens":                          {func(*stage) {}, fine},
-		"a dead leader is still named":             {func(s *stage) { s.Crash(4) }, check.Agreement},
-		"a deaf leader is still named":             {func(s *stage) { s.SetDeaf(4, true) }, check.Agreement},
-		"two leaders across firm links":            {weakLink(0.5), check.Agreement},
-		"two leaders across weak links":            {weakLink(0.6), fine},
-		"the leader quits":                         {func(s *stage) { s.believe(4, election.View{}) }, check.Stability},
-		"replaced after a pause of half a beat":    {pauseAndReplace(0.5), check.Stability},
-		"replaced after a pause of a beat":         {pauseAndReplace(1), fine},
-		"the best survivor wins":                   {failover(3, 0), fine},
-		"the second best wins":                     {failover(2, 0), check.BestWins},
-		"the second best wins under loss":          {failover(2, 0.1), fine},
-		"the heir waits for the work":              {handover(6, false), fine},
-		"the work is cut short":                    {handover(2, true), check.Handover},
-		"the heir starts early":                    {handover(2, false), check.Handover},
-		"the larger island stays":                  {merge([]int{0}, []int{1, 2}, 3), fine},
-		"the smaller island stays":                 {merge([]int{0}, []int{1, 2}, 4), check.Merge},
-		"a larger, older island yields":            {merge([]int{0, 1}, []int{2}, 3), check.Merge},
-		"a higher tier waits out the delay":        {upperTierReturns(20), fine},
-		"a higher tier takes over before its time": {upperTierReturns(15), check.Stability},
+		"nothing happens":                           {func(*stage) {}, fine},
+		"a dead leader is still named":              {func(s *stage) { s.Crash(4) }, check.Agreement},
+		"a deaf leader is still named":              {func(s *stage) { s.SetDeaf(4, true) }, check.Agreement},
+		"two leaders across firm links":             {weakLink(0.5), check.Agreement},
+		"two leaders across weak links":             {weakLink(0.6), fine},
+		"the leader quits":                          {func(s *stage) { s.believe(4, election.View{}) }, check.Stability},
+		"it yields to a leader that cannot hear it": {yieldsOneWay, check.Stability},
+		"replaced after a pause of half a beat":     {pauseAndReplace(0.5), check.Stability},
+		"replaced after a pause of a beat":          {pauseAndReplace(1), fine},
+		"the best survivor wins":                    {failover(3, 0), fine},
+		"the second best wins":                      {failover(2, 0), check.BestWins},
+		"the second best wins under loss":           {failover(2, 0.1), fine},
+		"the heir waits for the work":               {handover(6, false), fine},
+		"the work is cut short":                     {handover(2, true), check.Handover},
+		"the heir starts early":                     {handover(2, false), check.Handover},
+		"the larger island stays":                   {merge([]int{0}, []int{1, 2}, 3), fine},
+		"the smaller island stays":                  {merge([]int{0}, []int{1, 2}, 4), check.Merge},
+		"a larger, older island yields":             {merge([]int{0, 1}, []int{2}, 3), check.Merge},
+		"a higher tier waits out the delay":         {upperTierReturns(20), fine},
+		"a higher tier takes over before its time":  {upperTierReturns(15), check.Stability},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := new(stage)

@@ -105,7 +105,10 @@ func (c *Checker) unplannedCause(leader, successor int) (Cause, verdict) {
 	contact := c.touchSince(leader, lately-c.pace.census())
 	for rival := range c.nodes {
 		// No rival excuses the holder of a lease.
-		if rival == leader || c.sim.Settings(leader).Majority || !c.ledSince(rival, lately) || successor != sim.Nobody && rival != successor {
+		if rival == leader || c.sim.Settings(leader).Majority || successor != sim.Nobody && rival != successor {
+			continue
+		}
+		if !c.ledSince(rival, max(lately, c.nodes[leader].reign.from)) || !c.heardOf(rival, contact) {
 			continue
 		}
 		cause, v := c.judgeMerge(leader, rival, contact)
@@ -119,6 +122,16 @@ func (c *Checker) unplannedCause(leader, successor int) (Cause, verdict) {
 		return TooFew, verdict{}
 	}
 	return 0, worst
+}
+
+// heardOf reports whether any node that was in touch named the rival meanwhile.
+func (c *Checker) heardOf(rival int, contact touch) bool {
+	for i := range c.nodes {
+		if _, ever := contact.met(i); ever && slices.Contains(slices.Collect(c.nodes[i].follows.between(contact[0].from, c.sim.Now())), rival) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Checker) tooFew(leader int) bool {

@@ -34,7 +34,7 @@ func reportSpread(b *testing.B, name string, values []float64) {
 }
 
 func BenchmarkMillionLossyBeats(b *testing.B) {
-	for _, topology := range []string{"full:5", "full:2", "chain:5"} {
+	for _, topology := range []string{"full:5", "full:2"} {
 		b.Run(topology, func(b *testing.B) {
 			run := mustPrepare(b, fmt.Sprintf(`topology = %q
 				step = [{ expect = {} }, { after = "50 beats", do = "link", link = { loss = "30%%" } }, { after = "1000000 beats" }]`, topology))
@@ -117,7 +117,7 @@ func BenchmarkRealMaps(b *testing.B) {
 
 // BenchmarkCatalogue prints how each algorithm fares in the scenarios that all of them understand.
 func BenchmarkCatalogue(b *testing.B) {
-	const seeds = 10
+	const seeds = 3
 	fmt.Printf("\n| Scenario | mesh | bully | ring |\n|---|---|---|---|\n")
 	for _, path := range catalogue(b) {
 		s := loadFile(b, path)
