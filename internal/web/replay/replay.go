@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/sim"
@@ -130,6 +131,10 @@ func (r *Replay) onPacket(p sim.Packet) {
 
 func (r *Replay) readNode(i int) {
 	view := r.sim.View(i)
+	if view.Until != 0 && r.sim.Clock(i) >= view.Until {
+		// Every reader checks the lease, so a node that wakes with a lapsed one leads for no instant.
+		view = election.View{Role: election.Candidate, Term: view.Term, Reason: "its lease has lapsed"}
+	}
 	state := film.State{
 		Node: i, Life: film.Down, Role: view.Role.String(), Leader: r.sim.Index(view.Leader),
 		Priority: r.sim.Settings(i).Priority, Term: view.Term, Token: view.Token, Meta: view.Meta, Reason: view.Reason,

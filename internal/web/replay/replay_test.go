@@ -14,18 +14,18 @@ import (
 	"github.com/doyen/doyen/internal/web/film"
 )
 
-func prepare(t *testing.T) *scenario.Run {
+func prepare(t *testing.T, s *scenario.Scenario) *scenario.Run {
 	t.Helper()
-	run, err := scenario.Prepare(scenario.Default(), scenario.Options{})
+	run, err := scenario.Prepare(s, scenario.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return run
 }
 
-func record(t *testing.T, heading Heading) (scenario.Result, []byte) {
+func record(t *testing.T, s *scenario.Scenario, heading Heading) (scenario.Result, []byte) {
 	t.Helper()
-	run := prepare(t)
+	run := prepare(t, s)
 	replay, err := Watch(run.Sim)
 	if err != nil {
 		t.Fatal(err)
@@ -53,18 +53,18 @@ func parse(t *testing.T, page []byte) recording {
 }
 
 func TestRecordingChangesNothingAndRepeats(t *testing.T) {
-	watched, first := record(t, Heading{})
-	if alone := prepare(t).Execute(); !reflect.DeepEqual(watched, alone) {
+	watched, first := record(t, scenario.Default(), Heading{})
+	if alone := prepare(t, scenario.Default()).Execute(); !reflect.DeepEqual(watched, alone) {
 		t.Errorf("with a recording:\n%+v\nwithout:\n%+v", watched, alone)
 	}
-	if _, second := record(t, Heading{}); !bytes.Equal(first, second) {
+	if _, second := record(t, scenario.Default(), Heading{}); !bytes.Equal(first, second) {
 		t.Error("one seed gave two pages")
 	}
 }
 
 // The scenario runner measures the same waits by other means.
 func TestElectionsMatchTheRunnersOwnTimes(t *testing.T) {
-	result, page := record(t, Heading{})
+	result, page := record(t, scenario.Default(), Heading{})
 	var got, want []int64
 	for _, e := range parse(t, page).Entries {
 		if e.Election != nil {
@@ -81,9 +81,34 @@ func TestElectionsMatchTheRunnersOwnTimes(t *testing.T) {
 	}
 }
 
+func TestAWakingLeaseHolderIsNeverShownBesideItsSuccessor(t *testing.T) {
+	s, err := scenario.Load("../../../scenarios/majority/paused-leader.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, page := record(t, s, Heading{})
+	leaders, reigns := map[int]bool{}, 0
+	for _, e := range parse(t, page).Entries {
+		if e.State == nil {
+			continue
+		}
+		delete(leaders, e.State.Node)
+		if e.State.Life == film.Up && e.State.Role == "leader" {
+			leaders[e.State.Node] = true
+			reigns++
+		}
+		if len(leaders) > 1 {
+			t.Fatalf("at %d µs these lead: %v", e.At, leaders)
+		}
+	}
+	if reigns < 2 {
+		t.Errorf("saw %d reigns, want a succession", reigns)
+	}
+}
+
 func TestTextCannotEndTheRecording(t *testing.T) {
 	title := "</script><!-- <script>"
-	if _, page := record(t, Heading{Title: title}); parse(t, page).Title != title {
+	if _, page := record(t, scenario.Default(), Heading{Title: title}); parse(t, page).Title != title {
 		t.Errorf("the title came back as %q", parse(t, page).Title)
 	}
 }

@@ -63,13 +63,14 @@ func (c *camera) number(id string) int {
 }
 
 func (c *camera) onEvent(node int, e doyen.Event) {
-	if e.Kind != doyen.Changed {
-		return
+	if e.Kind == doyen.Changed {
+		c.edit(node, func(s *film.State) { c.believe(s, e.State) })
 	}
-	c.edit(node, func(s *film.State) {
-		s.Role, s.Leader, s.Parent = string(e.Role), c.number(e.Leader), film.Nobody
-		s.Term, s.Token, s.Reason = e.Term, e.Token, e.Reason
-	})
+}
+
+func (c *camera) believe(s *film.State, belief doyen.State) {
+	s.Role, s.Leader, s.Parent = string(belief.Role), c.number(belief.Leader), film.Nobody
+	s.Term, s.Token, s.Reason = belief.Term, belief.Token, belief.Reason
 }
 
 // onStatus takes the one thing that changes without an event.

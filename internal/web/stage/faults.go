@@ -3,6 +3,7 @@ package stage
 import (
 	"fmt"
 
+	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/web/film"
 )
@@ -35,8 +36,14 @@ func (t *take) revive(node int) error {
 	switch state := t.state(node); state.Life {
 	case film.Paused:
 		t.note(t.id(node) + " resumes")
-		t.edit(node, func(s *film.State) { s.Life = film.Up })
 		t.nodes.Resume(node)
+		// Asking makes the node check its lease, so one that has lapsed is not shown for an instant.
+		woken := t.nodes.Node(node).State()
+		t.edit(node, func(s *film.State) {
+			if s.Life = film.Up; s.Role == string(doyen.Leader) && woken.Role != doyen.Leader {
+				t.believe(s, woken)
+			}
+		})
 	case film.Down:
 		t.note(t.id(node) + " is revived")
 		t.edit(node, func(s *film.State) { *s = fresh(node, state.Priority) })

@@ -22,7 +22,7 @@ export function chronicleItem(scene, { at, note, election }) {
     .sort((a, b) => b.sent - a.sent);
   const total = kinds.reduce((sum, { sent }) => sum + sent, 0);
   const losers = list(yielded.map((node) => scene.name(node)));
-  const outcome = `${scene.name(leader)} leads ${size > 1 ? `${size} nodes` : "itself"}`;
+  const outcome = `${scene.name(leader)} leads ${size > 1 ? count(size, "node") : "itself"}`;
   const cost = `${duration(at - start)} · ${beats(at - start, scene.cast.beat)} · ${count(total, "packet")}`;
   const text = html(
     "div",

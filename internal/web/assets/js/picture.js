@@ -57,6 +57,7 @@ export function headline(scene) {
     const [{ members, leader }] = islands;
     if (leader === NOBODY) return dispute(scene, members);
     if (members.length === 1) return `${scene.name(leader)} leads alone`;
+    if (states.length === 2) return `${scene.name(leader)} leads both nodes`;
     const share = members.length === states.length ? "all" : `${members.length} of`;
     return `${scene.name(leader)} leads ${share} ${count(states.length, "node")}`;
   }
