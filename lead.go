@@ -16,8 +16,8 @@ import (
 //
 // Lead returns the work's result if the work returns unasked or with any other error, ctx's error when
 // ctx ends, and [ErrClosed] when the node closes. Several calls may run at once. When the last returns on
-// a leader, the node resigns, since it would lead with nobody at work. It stays in the group and may win
-// again, so follow with [Node.Close] or [Node.SetEligible].
+// a leader, the node resigns if it can, since it would lead with nobody at work. It stays in the group and
+// may win again, so follow with [Node.Close] or [Node.SetEligible].
 func (n *Node) Lead(ctx context.Context, work func(ctx context.Context, term Term) error) error {
 	n.mu.Lock()
 	n.leads++

@@ -7,7 +7,7 @@ import (
 
 // Resign hands leadership to the best other node, and returns once the work has drained and this node
 // has stepped down. If ctx ends first, the handover still goes on. On a node that does not lead, the
-// error is [ErrNotLeader].
+// error is [ErrNotLeader]. It also fails, and changes nothing, if no other node can lead.
 func (n *Node) Resign(ctx context.Context) error { return n.ResignTo(ctx, "") }
 
 // ResignTo is [Node.Resign] in favour of the node with the given id, if that is not empty.

@@ -84,7 +84,10 @@ func TestANameThatFailsAndThenMovesIsTheSameNode(t *testing.T) {
 				return nil, errors.New("no such host")
 			}
 			// Nothing answers at b's listed address, so only b's own lookups can join the two.
-			roamer := onLoopback("a", "b@127.0.0.9:1")
+			mute, err := net.ListenPacket("udp", "127.0.0.1:0")
+			must(t, err)
+			defer func() { must(t, mute.Close()) }()
+			roamer := onLoopback("a", "b@"+mute.LocalAddr().String())
 			roamer.Algorithm, roamer.Listen = algorithm, "127.0.0.2:0"
 			a := startOn(t, doyen.Host{}, roamer)
 			config := onLoopback("b", fmt.Sprint("a@roamer.example:", portOf(a)))
