@@ -150,6 +150,10 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"id = 1.10":                        "put it in quotes",
 		"id = 'a'\nID = 'b'":               "the same key",
 		"command = 'job --fast'":           "list of words",
+		"group = 'é'\nid\u00a0= 'a'":       ":2: the line has a no-break",
+		"id = “a”":                         ":1: the line has a typographic",
+		"# old Mac\rid = 'a'\r":            ":1: the line ends in a carriage return",
+		"id = 'a'\n\ufeffgroup = 'b'":      ":2: the line has an invisible",
 		"config = 'other.toml'":            "cannot name another",
 		strings.Repeat("#", maxFileSize+1): "larger than the limit",
 	} {

@@ -55,7 +55,10 @@ func readTOML(path string) (map[string]any, error) {
 	err = toml.Unmarshal([]byte(content), &table)
 	// The message leaves the line's text out: the file may be a key file that was named by mistake.
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
+		line, column := syntax.Position()
+		if advice := textfile.Lookalike(content, line, column); advice != "" {
+			return nil, fmt.Errorf("%s:%d: %s", path, line, advice)
+		}
 		return nil, fmt.Errorf(`%s:%d: %w; write each setting once, as name = "text", with quotes round durations too`, path, line, err)
 	}
 	if err != nil {

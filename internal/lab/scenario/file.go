@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,8 +42,8 @@ func Parse(path, text string) (*Scenario, error) {
 		return nil, fmt.Errorf("%s:%d: %s", path, line, unknownKey(indexLines(text), line))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return nil, fmt.Errorf("%s:%d: %s", path, line, reword(bad))
+		line, column := bad.Position()
+		return nil, fmt.Errorf("%s:%d: %s", path, line, cmp.Or(textfile.Lookalike(text, line, column), reword(bad)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -36,6 +36,7 @@ func TestBadScenariosNameTheLineAndTheCause(t *testing.T) {
 		{"[[step]]\n[[step]]\nexpect = { leader = 'n1' }", `:4: the key "leader" is unknown here; use one of leaders,`},
 		{"[link]\nlos = 0.1", `:3: the key "los" is unknown here; use one of delay,`},
 		{"step = [\n{ expect = { leader = 'n1' } }]", `:3: the key "leader" is unknown here; use one of leaders,`},
+		{"seed =\u00a01", ":2: the line has a no-break"},
 		{"seed = ", ":2: this is not valid TOML"},
 		{"title = 'again'", ":2: this is not valid TOML"},
 		{"tier = 'high'", ":2: the value here is of the kind string; write a whole number"},

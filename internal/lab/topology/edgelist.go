@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -41,8 +40,6 @@ const (
 	separators = ",;\t| "
 	// titleRows is how far down a header may be.
 	titleRows = 10
-	// maxDelayMs is an hour.
-	maxDelayMs = 3_600_000
 )
 
 type row struct {
@@ -67,6 +64,7 @@ func (b *builder) readEdgeList(text string) error {
 	if err != nil {
 		return err
 	}
+	b.decimalComma = hasDecimalComma(rows[header+1:], columns)
 	for _, r := range rows[header+1:] {
 		if header >= 0 && slices.Equal(r.cells, rows[header].cells) && !isBare(r) {
 			continue // two exports, pasted together
@@ -232,6 +230,11 @@ func (b *builder) nodeNamed(line int, name string) (int, error) {
 	if i, seen := b.nodes[key]; seen {
 		return i, nil
 	}
+	stem := strings.TrimRight(key, ".:;!?*")
+	if twin, seen := b.stems[stem]; seen {
+		b.Notes = append(b.Notes, b.errorf(line, "%q and %q count as two nodes; spell them alike if they are one", name, twin).Error())
+	}
+	b.stems[stem] = name
 	return b.addNode(line, key, name)
 }
 
@@ -240,11 +243,11 @@ func (b *builder) setQuality(line int, e *Edge, c column, text string) error {
 	case c == remark || text == "":
 		return nil
 	case c == delayMs:
-		ms, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-		if err != nil || !(ms >= 0 && ms <= maxDelayMs) {
-			return b.errorf(line, "the delay %.40q is not a number of milliseconds from 0 to %d", text, maxDelayMs)
+		delay, err := parseDelay(text, b.decimalComma)
+		if err != nil {
+			return b.errorf(line, "%v", err)
 		}
-		e.Delay = time.Duration(ms * float64(time.Millisecond))
+		e.Delay = delay
 		return nil
 	}
 	share, err := ParseShare(text)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/doyen/doyen/internal/engine"
@@ -17,7 +16,7 @@ func Load(path string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{path: path, nodes: map[string]int{}, edges: map[[2]int]int{}}
+	b := &builder{path: path, nodes: map[string]int{}, stems: map[string]string{}, edges: map[[2]int]int{}}
 	b.Name = filepath.Base(path)
 	trimmed := strings.TrimSpace(text)
 	switch {
@@ -41,7 +40,10 @@ type builder struct {
 	Topology
 	path  string
 	nodes map[string]int
+	stems map[string]string // names, by their spelling less any closing punctuation
 	edges map[[2]int]int
+
+	decimalComma bool // some number in the file has shown that a comma is its decimal mark
 }
 
 func (b *builder) errorf(line int, format string, args ...any) error {
@@ -79,18 +81,4 @@ func (b *builder) addEdge(line int, e Edge) error {
 	b.edges[[2]int{e.A, e.B}] = len(b.Edges)
 	b.Edges = append(b.Edges, e)
 	return nil
-}
-
-// ParseShare reads a share from 0 to 1, written as 0.3, 0,3 or 30%.
-func ParseShare(text string) (float64, error) {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	number = strings.Replace(strings.TrimSpace(number), ",", ".", 1)
-	if percent {
-		number += "e-2" // exact, where a division could round another way than 0.3 does
-	}
-	share, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(share >= 0 && share <= 1) {
-		return 0, fmt.Errorf("%.40q is not a share from 0 to 1; write it as 0.3 or 30%%", text)
-	}
-	return share, nil
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // fibreDelay is how long light takes over a kilometre of fibre.
@@ -27,7 +29,7 @@ func (o object) text(name string) string {
 	raw := o.fields[name]
 	var text string
 	if json.Unmarshal(raw, &text) == nil {
-		return strings.TrimSpace(text)
+		return norm.NFC.String(strings.TrimSpace(text))
 	}
 	return string(raw)
 }

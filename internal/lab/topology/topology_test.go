@@ -80,6 +80,28 @@ func TestOneNodeHasManySpellings(t *testing.T) {
 	}
 }
 
+func TestDelaysFollowTheFilesDecimalMark(t *testing.T) {
+	for _, text := range []string{"a,b,delay_ms\n0,1,1.200\n1,2,2.5 ms\n", "a;b;delay_ms\n0;1;1,200\n1;2;2,5\n"} {
+		if top, err := load(t, "links.csv", text); err != nil || describe(top) != "0-1 1 1 1.2ms; 1-2 1 1 2.5ms" {
+			t.Errorf("%q: got %+v, %v", text, top, err)
+		}
+	}
+}
+
+func TestNamesThatDifferByAFullStopAreNoted(t *testing.T) {
+	top, err := load(t, "links.csv", "source,target\ngate,barn.\nbarn,mill\n")
+	if err != nil || len(top.Notes) != 1 || !strings.Contains(top.Notes[0], `:3: "barn" and "barn." count as two`) {
+		t.Errorf("got %+v, %v", top, err)
+	}
+}
+
+func TestJSONNamesMatchInEitherFormOfAnAccent(t *testing.T) {
+	top, err := load(t, "map.json", `{"nodes":[{"id":"caf\u00e9"},{"id":"x"}],"links":[{"source":"cafe\u0301","target":"x"}]}`)
+	if err != nil || describe(top) != "caf\u00e9-x 1 1 0s" {
+		t.Errorf("got %+v, %v", top, err)
+	}
+}
+
 func TestJSONGivesPlacesAndDelays(t *testing.T) {
 	top, err := load(t, "map.json", `{"nodes":[{"id":0,"pos":[1,2]},{"id":1,"x":3,"y":4}],"edges":[{"source":"0","target":1,"dist":200}]}`)
 	if err != nil {
@@ -114,6 +136,8 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"a,b,tq_a\n0,1,NaN\n", ":2: \"NaN\" is not a share"},
 		{"a,b,tq_a\n0,1,0,5\n", ":2: 4 cells"},
 		{"a,b,delay_ms\n0,1,-3\n", ":2: the delay \"-3\""},
+		{"a,b,delay_ms\n0,1,\"1,200\"\n", ":2: the delay \"1,200\" can be read in two ways; write 1200 or 1,2000"},
+		{"a;b;delay_ms\n0;1;1.200\n1;2;2,5\n", ":2: the delay \"1.200\" can be read in two ways"},
 		{"a,b\n0,1\n2\n", ":3: a link needs two nodes"},
 		{"a,b\n0,0\n", ":2: the link joins \"0\" to itself"},
 		{"a,b\n0,x@y\n", ":2: bad node name"},

@@ -1,0 +1,55 @@
+package topology
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxDelayMs is an hour.
+const maxDelayMs = 3_600_000
+
+// grouped matches a number whose mark may divide thousands as well as start a fraction.
+var grouped = regexp.MustCompile(`^([1-9]\d{0,2})([.,])(\d{3})\s*(ms)?$`)
+
+// ParseShare reads a share from 0 to 1, written as 0.3, 0,3 or 30%.
+func ParseShare(text string) (float64, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	number = strings.Replace(strings.TrimSpace(number), ",", ".", 1)
+	if percent {
+		number += "e-2" // exact, where a division could round another way than 0.3 does
+	}
+	share, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(share >= 0 && share <= 1) {
+		return 0, fmt.Errorf("%.40q is not a share from 0 to 1; write it as 0.3 or 30%%", text)
+	}
+	return share, nil
+}
+
+// parseDelay reads milliseconds, written as 2.5, 2,5 or 2.5 ms. It does not guess at 1,200 or 1.200 unless the
+// mark is the file's decimal one.
+func parseDelay(text string, decimalComma bool) (time.Duration, error) {
+	if m := grouped.FindStringSubmatch(text); m != nil && (m[2] == ",") != decimalComma {
+		return 0, fmt.Errorf("the delay %q can be read in two ways; write %s%s or %[2]s%[4]s%[3]s0", text, m[1], m[3], m[2])
+	}
+	number := strings.TrimSpace(strings.TrimSuffix(text, "ms"))
+	ms, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
+	if err != nil || !(ms >= 0 && ms <= maxDelayMs) {
+		return 0, fmt.Errorf("the delay %.40q is not a number of milliseconds from 0 to %d", text, maxDelayMs)
+	}
+	return time.Duration(ms * float64(time.Millisecond)), nil
+}
+
+// hasDecimalComma reports whether some number has a comma that cannot be one between thousands.
+func hasDecimalComma(rows []row, columns []column) bool {
+	for _, r := range rows {
+		for i, cell := range r.cells[:min(len(r.cells), len(columns))] {
+			if columns[i] > endB && columns[i] != remark && strings.Contains(cell, ",") && !grouped.MatchString(cell) {
+				return true
+			}
+		}
+	}
+	return false
+}
