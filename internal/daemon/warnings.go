@@ -2,8 +2,11 @@ package daemon
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/config"
@@ -26,5 +29,31 @@ func Warnings(s *config.Settings, c doyen.Config) []string {
 	if len(c.Voters) == 2 {
 		warnings = append(warnings, "--voters: with two voters, losing either leaves no leader; add a third, which may be a --witness")
 	}
+	if c.Witness && (len(s.Command) > 0 || len(s.VIPs) > 0) {
+		warnings = append(warnings, "--witness: this node never leads, so it will not run the command or hold a --vip")
+	}
+	if id, found := listedAs(c); found && id != c.ID {
+		warnings = append(warnings, fmt.Sprintf("--id: this node is %q, but --peer lists its address as %q; set --id %[2]s, or correct the list", c.ID, id))
+	}
 	return warnings
+}
+
+// listedAs finds the id that the peer list gives to this node's own address. Names are not looked up.
+func listedAs(c doyen.Config) (id string, found bool) {
+	host, port, _ := net.SplitHostPort(c.Listen) // checked by Resolve
+	own := []string{net.JoinHostPort(host, port)}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		addrs, _ := net.InterfaceAddrs() // with none, there is only no warning
+		for _, addr := range addrs {
+			if ip, ok := addr.(*net.IPNet); ok {
+				own = append(own, net.JoinHostPort(ip.IP.String(), port))
+			}
+		}
+	}
+	for _, peer := range c.Peers {
+		if id, addr, named := strings.Cut(peer, "@"); named && slices.Contains(own, addr) {
+			return id, true
+		}
+	}
+	return "", false
 }
