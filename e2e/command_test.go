@@ -17,7 +17,7 @@ import (
 // is done by a grandchild in another session whose parent has gone. All of its processes hold two locks:
 // its node's, which tells the test when the last has died, and a shared one that exposes any overlap.
 // It gives its watchdog's session the priority that launch gives the daemon's.
-var worker = []string{"--stop-timeout", "300ms", "--", "sh", "-c", `
+var worker = []string{"--", "sh", "-c", `
 	trap '' HUP INT QUIT TERM
 	{ echo -15 >/proc/$PPID/autogroup; } 2>/dev/null
 	exec 8>>shared.lock 9>>$DOYEN_NODE.lock
@@ -26,6 +26,9 @@ var worker = []string{"--stop-timeout", "300ms", "--", "sh", "-c", `
 	echo $PPID >$DOYEN_NODE.watchdog
 	(setsid sh -c 'while echo $DOYEN_TOKEN $DOYEN_NODE >>tokens; do sleep 0.02; done' &)
 	sleep 600`}
+
+// shortDrain saves time, as the worker always has to be killed.
+const shortDrain = "--stop-timeout=300ms"
 
 // working reports whether any process of the node's worker is alive.
 func (n *node) working() bool {
@@ -58,7 +61,7 @@ func (g *group) withWorker(flags ...string) *node {
 		g.crashAll()
 		g.await("every worker to end", func() bool { return !slices.ContainsFunc(g.nodes, (*node).working) })
 	})
-	leader := g.start(append(flags, worker...)...)
+	leader := g.start(slices.Concat([]string{shortDrain}, flags, worker)...)
 	leader.awaitWrites()
 	return leader
 }
@@ -90,11 +93,6 @@ func TestWorkerNeverWritesAfterItsSuccessor(t *testing.T) {
 		"killed":  {onLoopback, (*node).crash, (*node).restart},
 		"stopped": {onLoopback, (*node).stop, (*node).restart},
 		"quit":    {onLoopback, func(n *node) { n.signal(syscall.SIGQUIT) }, (*node).restart},
-		"frozen while draining": {onLoopback, func(n *node) {
-			n.signal(syscall.SIGTERM)
-			time.Sleep(beat / 2)
-			n.freeze()
-		}, (*node).restart},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := fault.layout(t, 3)
@@ -110,6 +108,19 @@ func TestWorkerNeverWritesAfterItsSuccessor(t *testing.T) {
 			g.workersTookTurns()
 		})
 	}
+}
+
+func TestFreezeCutsADrainShort(t *testing.T) {
+	g := onLoopback(t, 3)
+	old := g.withWorker(majority, "--stop-timeout=1h")
+	old.signal(syscall.SIGTERM)
+	g.await("the drain to begin", func() bool {
+		_, status := old.get("/v1/status")
+		return strings.Contains(status, `"draining":true`)
+	})
+	old.freeze()
+	g.agree(g.without(old)...).awaitWrites()
+	g.workersTookTurns()
 }
 
 func TestWorkerEndsWithoutLeadershipInPartitionMode(t *testing.T) {
@@ -198,7 +209,7 @@ func TestWorkerEndsWhenDaemonAndWatchdogBothFail(t *testing.T) {
 	for signal, command := range map[syscall.Signal][]string{syscall.SIGKILL: inGroup, syscall.SIGSTOP: worker} {
 		t.Run(signal.String(), func(t *testing.T) {
 			g := onLoopback(t, 3)
-			old := g.start(append([]string{majority}, command...)...)
+			old := g.start(append([]string{majority, shortDrain}, command...)...)
 			old.awaitWrites()
 			old.freeze()
 			old.signalWatchdog(signal)

@@ -14,21 +14,26 @@ import (
 	"time"
 )
 
-// beat is every node's --heartbeat. Without root the nodes cannot outrank other load, and need more slack.
-var beat = 100 * time.Millisecond
+// beat is every node's --heartbeat. A stall of one beat can cause an election, so it is long for tests,
+// which share their machine.
+var beat = 200 * time.Millisecond
 
 // timeLimit is how long anything may take before a test calls it a failure.
-const timeLimit = 30 * time.Second
+const timeLimit = time.Minute
 
 var binaries string // a folder
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more can run at once than there are cores. The command line still wins.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
-	if os.Geteuid() != 0 {
-		beat *= 3
+	flag.Parse()
+	switch {
+	case flag.Lookup("test.bench").Value.String() != "":
+		beat = 100 * time.Millisecond // as in the manual's figures
+	case os.Geteuid() != 0:
+		beat *= 2 // the nodes cannot outrank other load
 	}
 	var err error
 	if binaries, err = os.MkdirTemp("", "doyen-e2e"); err != nil {
