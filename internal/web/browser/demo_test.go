@@ -59,8 +59,8 @@ func TestCutTheUpperTierAndRestoreIt(t *testing.T) {
 func TestAStoryAndItsComparison(t *testing.T) {
 	p := demo(t)
 	p.click(`[data-story="upper"]`)
-	p.see("#headline", "n6 leads 6 nodes and n9 leads 3 nodes")
 	p.see("#caption", "The story is over")
+	p.see("#chronicle", "n6 leads 6 nodes")
 	p.see("#headline", "n9 leads all 9 nodes")
 	p.click("#compare")
 	for _, algorithm := range []string{"ring", "bully", "mesh"} {
@@ -83,9 +83,9 @@ func TestTheKeyboardReachesNodesAndLinks(t *testing.T) {
 	}
 
 	p.press(kb.Enter)
-	p.until("the focus on Open link", func() bool {
+	p.until("the focus on Show link", func() bool {
 		p.press(kb.Tab)
-		return eval[string](p, `document.activeElement.textContent`) == "Open link"
+		return eval[string](p, `document.activeElement.textContent`) == "Show link"
 	})
 	p.press(kb.Enter + kb.Tab + kb.Enter)
 	p.see("#chronicle", "between n9 and n7 is cut")

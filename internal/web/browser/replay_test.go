@@ -79,8 +79,7 @@ about = %[1]q
 nodes = [%[1]q, "1", "2"]
 meta = %[1]q
 [[step]]
-expect = "leader"
-node = "1"
+expect = { leaders = "1", within = "20 beats" }
 `, markup), 0o600))
 	p := replay(t, 1, file)
 	p.click("#chronicle .elected button")
@@ -91,6 +90,14 @@ node = "1"
 	p.see("#remarks .alert", "markup.toml")
 	p.wantNoInjection()
 	p.wantFitsAPhone()
+}
+
+func TestReplayExplainsIslandsOnAWeakLink(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "links.csv")
+	check(t, os.WriteFile(file, []byte("source,target,loss\n1,2,0\n2,3,0\n1,4,99.99%\n"), 0o600))
+	p := replay(t, 0, "--topology", file)
+	p.see("#remarks", "may be on two islands")
+	p.see("#chronicle", "#3 leads 3 nodes")
 }
 
 func TestALargeMapStaysReadable(t *testing.T) {

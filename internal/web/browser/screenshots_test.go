@@ -28,8 +28,9 @@ func TestScreenshots(t *testing.T) {
 		p.do(chromedp.EmulateViewport(1200, 780, chromedp.EmulateScale(1.5)))
 		p.click(`[data-story="upper"]`)
 		p.see("#headline", "n6 leads 6 nodes and n9 leads 3 nodes")
-		time.Sleep(2 * time.Second) // two beats on, heartbeats are in flight again
+		time.Sleep(time.Second) // a beat on, heartbeats are in flight again
 		p.shoot("demo")
+		p.see("#caption", "has to manage alone") // or the picture came too late
 	})
 	t.Run("status", func(t *testing.T) {
 		group := daemons(t, []string{"edge-1", "edge-2", "edge-3", "edge-4", "edge-5"}, "--mode", "majority")

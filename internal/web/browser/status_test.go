@@ -2,6 +2,7 @@ package browser
 
 import (
 	"net"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,13 +22,17 @@ func daemons(t testing.TB, ids []string, flags ...string) []server {
 	var addrs, peers []string
 	for _, id := range ids {
 		addr := freeAddr(t)
+		for slices.Contains(addrs, addr) {
+			addr = freeAddr(t)
+		}
 		addrs, peers = append(addrs, addr), append(peers, id+"@"+addr)
 	}
 	servers := make([]server, len(ids))
 	for i := len(ids) - 1; i >= 0; i-- { // the best first, so that it wins however slowly the others start
 		servers[i] = serve(t, append([]string{
 			"run", "--insecure", "--id", ids[i], "--listen", addrs[i], "--peer", strings.Join(peers, ","),
-			"--http", "127.0.0.1:0", "--heartbeat", "250ms", "--state-dir", t.TempDir(),
+			"--http", "127.0.0.1:0", "--state-dir", t.TempDir(),
+			"--heartbeat", "1s", // a browser that starts can stall the nodes, which must not change who leads
 		}, flags...)...)
 	}
 	return servers

@@ -31,11 +31,12 @@ type Heading struct {
 
 // Replay watches one simulation.
 type Replay struct {
-	sim      *sim.Sim
-	cast     film.Cast
-	recorder *film.Recorder
-	packets  packetLog
-	cutShort film.Time // when the entries ran out, or zero
+	sim       *sim.Sim
+	cast      film.Cast
+	recorder  *film.Recorder
+	packets   packetLog
+	cutShort  film.Time // when the entries ran out, or zero
+	weakLinks bool
 }
 
 // Watch starts to record a simulation. It only observes, so the run is the same without it.
@@ -67,13 +68,14 @@ func (r *Replay) Write(w io.Writer, heading Heading) error {
 	packets, thinned := r.packets.all()
 	recording, err := json.Marshal(struct {
 		Heading
-		Cast     film.Cast     `json:"cast"`
-		End      film.Time     `json:"end"`
-		CutShort bool          `json:"cutShort"`
-		Thinned  bool          `json:"thinned"`
-		Entries  []film.Entry  `json:"entries"`
-		Packets  []film.Packet `json:"packets"`
-	}{heading, r.cast, end, r.cutShort != 0, thinned, r.recorder.Take(), packets})
+		Cast      film.Cast     `json:"cast"`
+		End       film.Time     `json:"end"`
+		CutShort  bool          `json:"cutShort"`
+		Thinned   bool          `json:"thinned"`
+		WeakLinks bool          `json:"weakLinks"`
+		Entries   []film.Entry  `json:"entries"`
+		Packets   []film.Packet `json:"packets"`
+	}{heading, r.cast, end, r.cutShort != 0, thinned, r.weakLinks, r.recorder.Take(), packets})
 	if err != nil {
 		return err
 	}
@@ -168,7 +170,7 @@ func (r *Replay) readLink(from, to int) {
 	case link.Down || link.Loss >= 1:
 		quality = film.Cut
 	case link.Loss > check.FirmLoss:
-		quality = film.Weak
+		quality, r.weakLinks = film.Weak, true
 	}
 	r.recorder.SetLink(r.now(), from, to, quality)
 	if quality != film.Cut {

@@ -49,7 +49,7 @@ export function nodeControls(scene, links, node, { order, done, inspect }) {
   const peers = links.flatMap(([a, b]) => (a === node ? [b] : b === node ? [a] : []));
   const options = peers.map((other) => html("option", { value: other }, scene.name(other)));
   const peer = html("select", { "aria-label": "Link to" }, ...options);
-  const open = button("Open link", () => inspect([node, Number(peer.value)]));
+  const open = button("Show link", () => inspect([node, Number(peer.value)]));
 
   return {
     elements: [row(kill, pause, revive), rank, row(html("span", {}, "Link to"), peer, open)],

@@ -90,9 +90,13 @@ export class Scene {
     return inTurn.find((colour) => !worn.has(colour)) ?? inTurn[0];
   }
 
-  /** @param {number} node */
+  /**
+   * A node's name in a sentence, where a bare number would read as a count.
+   * @param {number} node
+   */
   name(node) {
-    return this.cast.members[node].id;
+    const { id } = this.cast.members[node];
+    return /^\d+$/.test(id) ? `#${id}` : id;
   }
 
   /**

@@ -65,7 +65,7 @@ export class Inspector {
   }
 
   /**
-   * Puts the card beside its subject, or on a narrow page above or below it, and moves the focus there.
+   * Puts the card beside its subject, or on a narrow page above or below it.
    * @param {Graph} graph
    * @param {DOMRect} drawing
    */
@@ -83,7 +83,10 @@ export class Inspector {
     card.style.left = `${beside ?? within(x - width / 2, frame.width - width)}px`;
     const stacked = y - gap > height ? y - gap - height : y + gap;
     card.style.top = `${beside === undefined ? stacked : within(y - 40, frame.height - height)}px`;
-    card.focus();
+  }
+
+  focus() {
+    this.#card.focus();
   }
 }
 

@@ -70,7 +70,8 @@ export function headline(scene) {
       }
       return `${scene.name(members[0])} ${leader === NOBODY ? "is cut off" : "leads itself"}`;
     });
-  return `${islands.length} islands: ${list(clauses, 2, "smaller ones")}`;
+  if (clauses.length <= 3) return `${islands.length} islands: ${list(clauses)}`;
+  return `${islands.length} islands. In the largest two, ${list(clauses.slice(0, 2))}`;
 }
 
 /**

@@ -23,6 +23,7 @@ import { clock, count, duration, SECOND } from "#words";
  * @property {number} end
  * @property {boolean} cutShort
  * @property {boolean} thinned
+ * @property {boolean} weakLinks
  * @property {Entry[]} entries
  * @property {Packet[]} packets
  */
@@ -54,6 +55,8 @@ function introduce() {
   say(part("title"), recording.title);
   say(part("about"), recording.about);
   const limits = [
+    recording.weakLinks &&
+      "Some links lose most of their packets, so nodes that are drawn linked may be on two islands.",
     recording.thinned && "This run is long, so only a share of its packets is drawn. The counts include them all.",
     recording.cutShort && `This run has too many changes for one page, so the replay ends at ${clock(end)}.`,
     player.whole.history.length > MOST_LISTED && `The list has the first ${count(MOST_LISTED, "event")}.`,

@@ -41,6 +41,8 @@ export class Theatre {
       ["one-way", "One way"],
     ].map(([kind, name]) => html("span", {}, html("i", { class: `swatch ${kind}` }), name));
     part("roles").replaceChildren(...roles, ...lines);
+    // A turned phone moves the nodes. By the next frame the graph has laid them out again.
+    new ResizeObserver(() => requestAnimationFrame(() => this.#placeCard())).observe(this.#host);
   }
 
   /**
@@ -85,7 +87,12 @@ export class Theatre {
     this.#inspector.open(this.#scene, subject);
     this.#graph.select(subject);
     this.show(this.#scene);
-    this.#inspector.place(this.#graph, this.#host.getBoundingClientRect());
+    this.#placeCard();
+    this.#inspector.focus();
+  }
+
+  #placeCard() {
+    if (this.#graph) this.#inspector.place(this.#graph, this.#host.getBoundingClientRect());
   }
 
   /** Closes the card, and gives the focus back to the node that it was about. */

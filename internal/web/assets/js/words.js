@@ -43,10 +43,8 @@ export const beats = (time, beat) => `${(time / beat).toFixed(1)} beats`;
  * Joins the first few items, and counts the rest.
  * @param {string[]} items
  */
-export function list(items, most = 4, rest = "more") {
-  return conjunction.format(
-    items.length > most + 1 ? [...items.slice(0, most), `${items.length - most} ${rest}`] : items,
-  );
+export function list(items, most = 4) {
+  return conjunction.format(items.length > most + 1 ? [...items.slice(0, most), `${items.length - most} more`] : items);
 }
 
 /**
