@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,4 +37,29 @@ func TestRecipesPassDoyenCheck(t *testing.T) {
 			t.Errorf("%v: %s\nin:\n%s", err, out, recipe)
 		}
 	}
+}
+
+func TestTieredFleetRecipe(t *testing.T) {
+	g := onLAN(t, 3)
+	base, robots := g.nodes[0], g.nodes[1:]
+	files := g.recipes("toml",
+		"base.example.com:7420", fmt.Sprintf("%s:%d", base.ip, udpPort), "wlan0", netns.Interface, "30s", beats(10).String(),
+		"/sys/class/power_supply/BAT0/capacity", g.write("capacity", "80"), "/var/lib/doyen/coordinator-url", "$DOYEN_NODE.url",
+		`"/opt/fleet/coordinator"`, `"sleep", "600"`)
+	robotFile, baseFile := g.write("robot.toml", files[len(files)-2]), g.write("base.toml", files[len(files)-1])
+	base.start("--config", baseFile)
+	for _, n := range robots {
+		n.start("--config", robotFile, "--meta", "http://"+n.id)
+	}
+	robotsUse := func(url string) {
+		t.Helper()
+		for _, n := range robots {
+			g.await(fmt.Sprint(n, " to use ", url), func() bool { return slices.Equal(g.lines(n.id+".url"), []string{url}) })
+		}
+	}
+	robotsUse("http://base.example.com:8080")
+	g.split(base)
+	robotsUse("http://" + g.settle(robots...).id)
+	g.must(g.lan.Heal())
+	robotsUse("http://base.example.com:8080")
 }
