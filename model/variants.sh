@@ -54,11 +54,13 @@ soak "no sync" voter.go 'd.synced.token < q.token ||' 'false ||'
 soak "sums for sets" bidder.go 's.grant = grant{asked, t.granted}' \
   'b.seats[(i+int(t.round))%len(b.seats)].grant = grant{asked, t.granted}'
 
+# A test that fails anyway would seem to catch every variant.
+go test -short ./internal/election/lease >"$work/report" || { cat "$work/report" && exit 1; }
 tests "no token check" voter.go 'case q.phase == bidding && (' 'case false && ('
 tests "no margin for drift" bidder.go ' - period/margin, period' ', period'
 tests "no stored period" voter.go 'max(stored.longest, c.Period)' 'c.Period'
 tests "any release ends a promise" voter.go 'r.round >= v.promise.round &&' ''
-tests "release while the work may run" bidder.go 'b.quietAt = b.until' '_ = b.until'
+tests "release while the work may run" bidder.go 'b.quietAt = max(b.quietAt, b.until)' '_ = b.until'
 tests "a late grant bridges a lapse" bidder.go 'if now >= b.until {' 'if until, _ := b.backing(); now >= max(until, b.until) {'
 tests "any one voter teaches" lesson.go 'teachers <= n/2 &&' 'teachers == 0 &&'
 tests "any lesson will do" lesson.go '!slices.Contains(l.pupils, nonce) {' 'l.pupils == nil || nonce == 0 {'

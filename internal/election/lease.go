@@ -53,5 +53,5 @@ type Quorum struct {
 	Needed   int
 	Granting []string      // voters behind the elected node's latest rounds
 	Period   time.Duration // of a lease
-	Problem  string        // why no lease is held, or why this voter grants none; empty if all is well
+	Problem  string        // why no lease is held, why this voter grants none, or that lists differ; or empty
 }

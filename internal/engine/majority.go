@@ -73,7 +73,7 @@ func newLease(now Time, c Config) (durableLease, error) {
 	return l, nil
 }
 
-// ForceNewGroup returns the state with which a stopped voter takes part at once in a group of the
+// ForceNewGroup returns the state with which a stopped voter takes part unaided in a group of the
 // configured voters, whose next token is above floor. The host stores it in place of config.State.
 //
 // It is a step and not a setting, because a setting left behind would turn the next lost disk into a
@@ -101,6 +101,15 @@ func ForceNewGroup(config Config, floor uint64) ([]byte, error) {
 func (e *Engine) Stored(now Time, err error) {
 	e.now = now
 	e.lease.Stored(now, err)
+	e.algorithm.Tick(now)
+	e.observe()
+}
+
+// Forfeit trades the lease for one with a new token. A host calls it if it has told the work that the
+// lease ended, although a renewal came just in time.
+func (e *Engine) Forfeit(now Time) {
+	e.now = now
+	e.lease.Forfeit(now)
 	e.algorithm.Tick(now)
 	e.observe()
 }

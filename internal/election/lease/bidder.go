@@ -67,13 +67,19 @@ func (b *bidder) elect(now Time) {
 	b.begin(now, polling)
 }
 
-// depose ends the bidding at once. The work may run on, so the grants stand until the lease's end.
+// depose ends the bidding at once.
 func (b *bidder) depose(now Time) {
-	if b.phase == holding {
-		b.quietAt = b.until
-	}
-	b.begin(now, idle)
+	b.abandon(now, idle)
 	b.elected, b.eager = false, false
+}
+
+// abandon stops counting the grants. The work may run on, so they stand until the lease's end, or until
+// that of an earlier and longer one.
+func (b *bidder) abandon(now Time, next phase) {
+	if b.phase == holding {
+		b.quietAt = max(b.quietAt, b.until)
+	}
+	b.begin(now, next)
 }
 
 // resign gives the lease up after the work has ended.
@@ -244,10 +250,11 @@ func (b *bidder) request(now Time) request {
 		q.hurry = now-b.since < 2*b.config.Period
 	}
 	q.census, q.silence = b.census(now)
-	for len(b.sent) >= maxRounds || len(b.sent) > 0 && now-b.sent[0] >= b.config.Period {
-		b.sent = b.sent[1:]
+	stale := max(len(b.sent)+1-maxRounds, 0)
+	for stale < len(b.sent) && now-b.sent[stale] >= b.config.Period {
+		stale++
 	}
-	b.round, b.sent, b.eager = q.round, append(b.sent, now), false
+	b.round, b.sent, b.eager = q.round, append(slices.Delete(b.sent, 0, stale), now), false
 	return q
 }
 

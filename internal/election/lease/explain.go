@@ -38,10 +38,8 @@ func (l *Lease) Quorum(now Time) election.Quorum {
 		q.Granting = l.names(voters, c[willing])
 		problems = l.explainVote(voters, c, silence)
 	}
-	if l.asked.round != 0 && l.asked.roll == nil {
-		problems = append(problems, errMisfit.Error())
-	} else if l.bidder.elected && now < l.bidder.misfitUntil {
-		problems = append(problems, "another node's list of voters differs from this node's by more than one voter, so it gives no vote; give all nodes the same list")
+	if lists := l.explainLists(now); lists != "" {
+		problems = append(problems, lists)
 	}
 	// The count of the votes has already named a voter that has no state.
 	if own := l.explainVoter(now); own != "" && (own != noState || tenure.Token != 0 || c[blank] == 0) {
@@ -49,6 +47,20 @@ func (l *Lease) Quorum(now Time) election.Quorum {
 	}
 	q.Problem = strings.Join(problems, "; ")
 	return q
+}
+
+// explainLists says how the nodes' lists of voters disagree, if they do.
+func (l *Lease) explainLists(now Time) string {
+	switch {
+	case l.asked.round != 0 && l.asked.roll == nil:
+		return errMisfit.Error()
+	case l.bidder.elected && now < l.bidder.misfitUntil:
+		return "another node's list of voters differs from this node's by more than one voter, so it gives no vote; give all nodes the same list"
+	case l.asked.round != 0 && l.asked.voters != l.digest:
+		// Two such nodes can each fit the leader's list and not the other's, which nothing else would show.
+		return "this node's list of voters differs from " + l.leader + "'s by one voter, which is safe only while a single change is rolled out; give all nodes the same list"
+	}
+	return ""
 }
 
 func (l *Lease) explainVote(voters roll, c census, silence time.Duration) []string {

@@ -298,3 +298,45 @@ func TestCloneIsNoSecondVoter(t *testing.T) {
 		t.Error("two voters and a clone hold the lease")
 	}
 }
+
+func TestNodeWithAnotherListSaysSo(t *testing.T) {
+	g := newGroup(t, 1, 5, func(c *sim.Config) {
+		for i := range c.Nodes {
+			c.Nodes[i].Voters = ids(1, 2, 3, 4)
+		}
+		c.Nodes[0].Voters = nil // the default counts this node in
+	})
+	if g.settle(); !strings.Contains(g.problem(0), "differs from e's by one voter") || g.problem(1) != "" {
+		t.Errorf("the problems are %q", g.problems())
+	}
+}
+
+func TestReturningHolderIsNoMerge(t *testing.T) {
+	g := newGroup(t, 1, 3, nil)
+	g.Observe(sim.Observer{Event: func(i int, e engine.Event) {
+		if e.Merged != "" {
+			t.Errorf("%s is told that %s led beside it", g.ID(i), e.Merged)
+		}
+	}})
+	g.settle()
+	old := g.Leader()
+	g.Pause(old)
+	g.settle()
+	g.Resume(old)
+	g.settle()
+	g.Split([]int{g.Leader()})
+	g.RunFor(awhile)
+	g.Heal()
+	g.settle()
+}
+
+func TestSteadyBeatAllocatesNothing(t *testing.T) {
+	s, err := sim.New(sim.Config{Link: sim.LAN, Nodes: sim.Group(5, engine.Config{Majority: true, Heartbeat: beat})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.RunFor(10 * awhile)
+	if allocs := testing.AllocsPerRun(10, func() { s.RunFor(awhile) }); allocs > 0 || s.Leader() == sim.Nobody {
+		t.Errorf("%v allocations in 100 beats, with the leaders %v", allocs, s.Leaders())
+	}
+}

@@ -92,6 +92,14 @@ func (l *Lease) Release(now Time) {
 	l.Tick(now)
 }
 
+// Forfeit burns the token in hand, if any, and asks for a new one.
+func (l *Lease) Forfeit(now Time) {
+	if l.bidder.phase == holding {
+		l.bidder.abandon(now, polling)
+	}
+	l.Tick(now)
+}
+
 // Request implements [election.Lease].
 func (l *Lease) Request(now Time, dst []byte) []byte {
 	l.Tick(now)

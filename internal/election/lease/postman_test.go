@@ -132,6 +132,8 @@ func (p *postman) step() {
 		if p.worker == h && h.held != 0 {
 			p.worker = nil
 		}
+	case n < 998:
+		h.lease.Forfeit(now)
 	case n < 999:
 		h.lease.Elect(now, "", 0)
 	default:
@@ -233,7 +235,7 @@ func TestNoPostmanBreaksTheLease(t *testing.T) {
 		})
 	}
 	t.Logf("%d leases won", wins)
-	if wins < 3*tries {
+	if wins < 2*tries {
 		t.Errorf("only %d leases were won, which tests too little", wins)
 	}
 }

@@ -125,6 +125,20 @@ func TestMinorityStoresNothing(t *testing.T) {
 	b.campaign(1, "y", "a", "b")
 }
 
+func TestBidOnAStalePollWinsNoOldToken(t *testing.T) {
+	for terms := range uint64(2) { // y's token is the same as x's last, or lower
+		b := newBench(t, period)
+		b.round("y", "b", "c")
+		for token := range terms + 1 {
+			b.nodes["x"].Elect(b.now, "", 0)
+			b.campaign(token+1, "x", "a", "b")
+			b.nodes["x"].Release(b.now)
+			b.round("x", "a", "b")
+		}
+		b.campaign(terms+2, "y", "b", "c")
+	}
+}
+
 func TestGrantAfterALapseBridgesNothing(t *testing.T) {
 	b := newBench(t, period)
 	b.campaign(1, "x", "a", "b")
@@ -224,4 +238,17 @@ func TestOldLessonTeachesNoLaterRun(t *testing.T) {
 			t.Errorf("in run %d, b has learned: %v", run, learned)
 		}
 	}
+}
+
+func TestShorterSecondLeaseDoesNotHastenTheReleaseOfTheFirst(t *testing.T) {
+	b := newBench(t, 10*period)
+	b.start("c", period)
+	b.wait(10 * period)
+	b.campaign(1, "x", "a", "b")
+	b.nodes["x"].Elect(b.now, "", 0) // this lease's work may run on for ten periods
+	b.campaign(2, "x", "b", "c")
+	b.nodes["x"].Elect(b.now, "", 0)
+	b.wait(2 * period)
+	b.campaign(0, "x", "a") // each request names the rounds that are void
+	b.campaign(0, "y", "a", "c")
 }
