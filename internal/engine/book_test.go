@@ -7,6 +7,7 @@ import (
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/sim"
 )
 
 func (h *host) seekAll() {
@@ -135,5 +136,56 @@ func TestANewRosterKeepsSessions(t *testing.T) {
 	b.expectHeard("a: no new handshake")
 	if got := a.net.GroupSize(); got != 3 {
 		t.Errorf("a group of %d", got)
+	}
+}
+
+// introduced is n nodes that list only the last, and so learn of each other.
+func introduced(t *testing.T, n int) *sim.Sim {
+	nodes := sim.Group(n, engine.Config{Heartbeat: rigBeat, Roster: newRig(t).roster(at("", sim.Name(n-1, n)))})
+	s, err := sim.New(sim.Config{Seed: 1, Link: sim.LAN, Nodes: nodes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.RunFor(500 * rigBeat)
+	return s
+}
+
+func TestPeersThatAreLongGoneCostLittleButAreNotForgotten(t *testing.T) {
+	const gone, left, beats = 100, 5, 320
+	s := introduced(t, gone+left)
+	for i := range gone {
+		s.Crash(i)
+	}
+	s.RunFor(4000 * rigBeat)
+	s.ResetCounts()
+	s.RunFor(beats * rigBeat)
+	if rate := float64(s.Sent().Packets) / beats / (left - 1); rate > 2 {
+		t.Errorf("%.2f packets per beat and follower", rate)
+	}
+
+	s.Crash(gone + left - 1)
+	s.Start(0) // it lists only a dead node, so the others must find it
+	if s.RunFor(1000 * rigBeat); s.Leader() == sim.Nobody {
+		t.Errorf("the leaders are %v", s.Leaders())
+	}
+}
+
+func TestQuietPeersCountWhileTheIslandHasThem(t *testing.T) {
+	const spokes = 30
+	r := newRig(t)
+	hub := r.start("hub", "H")
+	for i := range spokes {
+		r.start(fmt.Sprint(i), fmt.Sprint(i), at("hub", "H")).say("hub", "")
+	}
+	for _, c := range []struct{ island, want int }{{spokes + 1, spokes + 1}, {1, 9}, {12, 20}} {
+		hub.island = c.island
+		for range 3 {
+			r.now += 2000 * rigBeat
+			r.wait(1)
+		}
+		hub.island = 1 // as for a moment in any failover
+		if r.wait(1); hub.net.GroupSize() != c.want {
+			t.Errorf("with an island of %d, a group of %d; want %d", c.island, hub.net.GroupSize(), c.want)
+		}
 	}
 }

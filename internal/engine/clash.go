@@ -11,19 +11,24 @@ const (
 	clashReason = "another live node has this id, so this one stands aside; give each node its own id"
 	// contestBeats is how long the known holder of an id has to answer before a newcomer gets it.
 	contestBeats = 2
-	// clashBeats is how long a node stands aside after it was last told to.
+	// A node stands aside for clashBeats after it was last told to, and for up to as many again.
 	clashBeats = 16
 )
 
 // clash is set while this node is the later of two with one id. It then neither speaks nor listens to
 // the election, so it cannot lead or vote, and keeps asking whether the clash goes on.
+//
+// Peers may disagree on which came later, and send both aside. So a node that stands aside does not
+// defend its id, and returns after a random time: the first to return keeps the other aside.
 type clash struct {
 	addr, informer string
 	askAt, until   Time
 }
 
+func (c *clash) aside() bool { return c.addr != "" }
+
 func (c *clash) deadline() Time {
-	if c.addr == "" {
+	if !c.aside() {
 		return election.Never
 	}
 	return c.askAt
@@ -32,11 +37,12 @@ func (c *clash) deadline() Time {
 // contested handles a known id with a new boot at a new address: a node that moved, or a clone. It asks
 // the old address, and reports whether the newcomer must wait.
 func (e *Engine) contested(l *link, addr string, p *wire.Packet) bool {
+	defended := l.defendedAt > l.rivalAt
 	switch {
-	case l.rival != p.FromBoot:
+	case l.rival != p.FromBoot, defended && e.now-l.defendedAt >= clashBeats*e.config.Heartbeat: // it may have gone since
 		l.rival, l.rivalAt = p.FromBoot, e.now
 		e.drop(Unproved, addr, "")
-	case l.LastHeard > l.rivalAt:
+	case defended:
 		// No window has seen the clone's packets, so only a later echo keeps them from being replayed.
 		l.rivalAt, l.opened = e.now, e.stamp()
 		e.drop(Cloned, addr, cloneAdvice(l.id, l.addr))
@@ -59,7 +65,8 @@ func (e *Engine) meetClone(addr string, p *wire.Packet) {
 		e.drop(Unproved, addr, "")
 		return
 	}
-	if p.Kind == wire.Clash || p.Stamp > e.stamp() {
+	// A clone that answers is not standing aside, so if this node is, it stays there.
+	if p.Kind == wire.Clash || p.Stamp > e.stamp() || e.clash.aside() {
 		e.standAside(addr, e.config.ID)
 		return
 	}
@@ -72,8 +79,10 @@ func cloneAdvice(id, original string) string {
 }
 
 func (e *Engine) standAside(addr, informer string) {
-	e.drop(Cloned, addr, clashReason)
-	e.clash = clash{addr, informer, e.now + e.config.Heartbeat, e.now + clashBeats*e.config.Heartbeat}
+	e.drop(Cloned, addr, "")
+	const odd = 0x9e3779b97f4a7c15
+	extra := Time((uint64(e.config.Boot) ^ e.stamp()) * odd >> 32 % clashBeats)
+	e.clash = clash{addr, informer, e.now + e.config.Heartbeat, e.now + (clashBeats+extra)*e.config.Heartbeat}
 }
 
 func (e *Engine) checkClash() {

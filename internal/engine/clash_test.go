@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/sim"
 )
 
 // standsAside relies on a puppet leading whenever the engine lets it.
@@ -41,7 +43,7 @@ func TestACloneStandsAsideUntilTheOriginalIsGone(t *testing.T) {
 	b.expectHeard("a: original")
 
 	r.kill("A")
-	r.wait(20)
+	r.wait(32)
 	clone.say("b", "heir")
 	b.expectHeard("a: heir")
 }
@@ -72,6 +74,52 @@ func TestOfTwoClonesThatMeetTheYoungerStandsAside(t *testing.T) {
 		}
 		if r.wait(50); older.standsAside() || !younger.standsAside() {
 			t.Errorf("the older is %+v and the younger %+v", older.Engine.View(), younger.Engine.View())
+		}
+	}
+}
+
+// twins is a mesh of n nodes and, last, a clone of the highest that starts after a delay.
+func twins(t *testing.T, seed uint64, n int, delay time.Duration) (s *sim.Sim, aside func(node int) bool) {
+	nodes := sim.Group(n, engine.Config{Heartbeat: rigBeat})
+	nodes = append(nodes, sim.Node{Config: nodes[n-1].Config, Addr: "elsewhere", StartAt: delay})
+	if n == 1 {
+		nodes[0].Roster = newRig(t).roster(at("", "elsewhere"))
+		nodes[1].Roster = newRig(t).roster(at("", nodes[0].ID))
+	}
+	s, err := sim.New(sim.Config{Seed: seed, Link: sim.LAN, Nodes: nodes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s, func(node int) bool {
+		return strings.Contains(s.View(node).Reason, "stands aside")
+	}
+}
+
+func TestOfTwoClonesThatStartTogetherOneCarriesOn(t *testing.T) {
+	for _, n := range []int{1, 3, 5} {
+		for seed := range uint64(20) {
+			s, aside := twins(t, seed, n, 0)
+			s.RunFor(200 * rigBeat)
+			first := aside(n - 1)
+			for range 100 {
+				if s.RunFor(rigBeat); aside(n-1) != first || aside(n) == first {
+					t.Fatalf("%d nodes, seed %d, at %v: the clones stand aside: %v and %v", n, seed, s.Now(), aside(n-1), aside(n))
+				}
+			}
+		}
+	}
+}
+
+func TestLossDoesNotTurnTheTablesOnTheOriginal(t *testing.T) {
+	const n = 5
+	for seed := range uint64(10) {
+		s, aside := twins(t, seed, n, 50*rigBeat)
+		s.RunFor(100 * rigBeat)
+		s.EditLinks(func(l *sim.Link) { l.Loss = 0.3 })
+		for range 1000 {
+			if s.RunFor(rigBeat); aside(n - 1) {
+				t.Fatalf("seed %d: the original stands aside at %v", seed, s.Now())
+			}
 		}
 	}
 }

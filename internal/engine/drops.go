@@ -80,7 +80,7 @@ func (e *Engine) drop(cause Cause, addr, text string) {
 }
 
 func (e *Engine) problem(now Time) string {
-	if e.clash.addr != "" {
+	if e.clash.aside() {
 		return clashReason
 	}
 	w := e.drops.problem

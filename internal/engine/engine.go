@@ -26,6 +26,7 @@ type Engine struct {
 
 	start, now Time
 	book       book
+	dormancy   dormancy
 	backlog    backlog
 	multicast  uint64 // the counter of the last multicast packet
 	challenges limiter
@@ -84,6 +85,7 @@ func (e *Engine) Tick(now Time) {
 	if now >= e.clash.deadline() {
 		e.checkClash()
 	}
+	e.countDormant()
 	if now >= e.algorithm.Deadline() {
 		e.algorithm.Tick(now)
 	}

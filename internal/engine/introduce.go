@@ -29,7 +29,7 @@ func (e *Engine) introductions(l *link, room int) []byte {
 		if l.introduced++; l.introduced >= 2*len(all) {
 			l.introduced = len(all) // the same place in the round, and no overflow
 		}
-		if other == l || other.Boot == 0 || len(other.addr) > election.MaxAddr || e.now-other.LastHeard > evictAfter*e.config.Heartbeat {
+		if other == l || other.Boot == 0 || len(other.addr) > election.MaxAddr || e.now-other.LastHeard > dormantBeats*e.config.Heartbeat {
 			continue
 		}
 		var value [maxIntroduction]byte

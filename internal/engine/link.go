@@ -32,8 +32,9 @@ type link struct {
 	book       uint16 // the peer's digest of known ids
 	introduced int    // how far through our links we have introduced it
 
-	rival   election.Boot // another boot that claims this id from another address
-	rivalAt Time
+	rival      election.Boot // another boot that claims this id from another address
+	rivalAt    Time
+	defendedAt Time // when the peer last sent anything that a node standing aside does not
 }
 
 const (

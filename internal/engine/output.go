@@ -20,7 +20,7 @@ type Packet struct {
 	Bytes []byte
 }
 
-// Event is a change of role, leader or token, or the news that another island has joined.
+// Event is a change of role, leader or token, or in partition mode the news that another island has joined.
 type Event struct {
 	election.View
 	Merged string // the other island's leader; empty for a change
@@ -44,7 +44,7 @@ func (e *Engine) View() election.View { return e.view }
 // observe turns a change in the algorithm's view into an event.
 func (e *Engine) observe() {
 	view := e.algorithm.View()
-	if e.clash.addr != "" {
+	if e.clash.aside() {
 		view = election.View{Term: view.Term, Reason: clashReason}
 	}
 	if view.Role != e.view.Role || view.Leader != e.view.Leader || view.Token != e.view.Token {
@@ -56,6 +56,9 @@ func (e *Engine) observe() {
 		other, ok := e.adaptive.Merged()
 		if !ok {
 			break
+		}
+		if e.lease != nil {
+			continue // the other was elected, but never led beside this one
 		}
 		view.Reason = "the island of " + other + " has joined"
 		e.out.Events = append(e.out.Events, Event{View: view, Merged: other})

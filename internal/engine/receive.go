@@ -77,7 +77,7 @@ func (e *Engine) challenge(addr string, p *wire.Packet) {
 }
 
 func (e *Engine) answerStranger(addr string, kind election.Kind, p *wire.Packet) {
-	if e.challenges.allow(e.now-e.start, e.config.Heartbeat, p.FromBoot) {
+	if !e.clash.aside() && e.challenges.allow(e.now-e.start, e.config.Heartbeat, p.FromBoot) {
 		e.emit(addr, &wire.Packet{Kind: kind, ToBoot: p.FromBoot, Echo: p.Stamp})
 	}
 }
@@ -104,14 +104,11 @@ func (e *Engine) session(l *link, addr string, p *wire.Packet) *link {
 	return l
 }
 
-// evictAfter is how many beats a learned peer must be silent before a newcomer may take its place.
-const evictAfter = 1024
-
 // admit makes room for a peer's link, or returns nil.
 func (e *Engine) admit(id, addr string) *link {
 	if !e.book.roster.has(id) {
 		full := len(e.book.roster.ids)+len(e.book.learned) >= e.config.Algorithm.MaxPeers
-		if e.adaptive == nil || !validName(id) || full && !e.book.evict(e.now-evictAfter*e.config.Heartbeat, e.stamp()) {
+		if e.adaptive == nil || !validName(id) || full && !e.book.evict(e.now-dormantBeats*e.config.Heartbeat, e.stamp()) {
 			return nil
 		}
 	}
@@ -149,7 +146,7 @@ func (e *Engine) receiveChallenge(l *link, addr string, p *wire.Packet) {
 	switch {
 	case p.Kind == wire.Clash:
 		e.standAside(addr, l.id)
-	case e.adaptive != nil && e.clash.addr == "":
+	case e.adaptive != nil && !e.clash.aside():
 		e.adaptive.Challenged(e.now, l.id)
 	default:
 		e.sendInSession(l, wire.Welcome, nil)
@@ -159,6 +156,9 @@ func (e *Engine) receiveChallenge(l *link, addr string, p *wire.Packet) {
 // heard notes a fresh unicast packet. Only the peer's newest may move its address.
 func (e *Engine) heard(l *link, addr string, p *wire.Packet) {
 	l.LastHeard = e.now
+	if p.Kind != wire.Welcome {
+		l.defendedAt = e.now
+	}
 	if p.Stamp > l.stamp {
 		l.stamp, l.stampAt, l.book = p.Stamp, e.now, p.Book
 		if l.addr != addr {
@@ -190,7 +190,7 @@ func (e *Engine) receiveMulticast(l *link, addr string, p *wire.Packet) {
 }
 
 func (e *Engine) deliver(l *link, addr string, p *wire.Packet) {
-	if p.Kind < wire.FirstHandshake && e.clash.addr == "" {
+	if p.Kind < wire.FirstHandshake && !e.clash.aside() {
 		m := election.Message{From: l.id, Kind: p.Kind, Body: p.Body, Heard: e.timeOf(l.echoed), Multicast: p.Multicast}
 		if err := e.algorithm.Receive(e.now, m); err != nil {
 			if mismatch, ok := errors.AsType[election.Mismatch](err); ok {

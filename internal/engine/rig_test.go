@@ -25,6 +25,7 @@ type puppet struct {
 	net               election.Network
 	heard             []string
 	refusal           error
+	island            int
 }
 
 func (p *puppet) Receive(_ election.Time, m election.Message) error {
@@ -38,7 +39,7 @@ func (p *puppet) Challenged(_ election.Time, peer string) { p.net.Send(peer, wir
 func (*puppet) Tick(election.Time)                        {}
 func (*puppet) Deadline() election.Time                   { return election.Never }
 func (*puppet) View() election.View                       { return election.View{Role: election.Leader, Leader: "puppet"} }
-func (*puppet) Position() election.Position               { return election.Position{} }
+func (p *puppet) Position() election.Position             { return election.Position{Island: p.island} }
 func (*puppet) Merged() (string, bool)                    { return "", false }
 
 // rig is a few engines, and a network that moves only when the test says so.

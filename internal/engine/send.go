@@ -44,7 +44,7 @@ func (e *Engine) hello(addr string) { e.emit(addr, &wire.Packet{Kind: wire.Hello
 type network struct{ *Engine }
 
 func (n network) Send(to string, kind election.Kind, body []byte) {
-	if n.clash.addr != "" {
+	if n.clash.aside() {
 		return
 	}
 	l := n.book.links[to]
@@ -65,7 +65,7 @@ func (n network) Send(to string, kind election.Kind, body []byte) {
 
 func (n network) Seek(i int, kind election.Kind, body []byte) {
 	m := n.book.entry(i)
-	if m.ID == n.config.ID {
+	if m.ID == n.config.ID || n.clash.aside() {
 		return
 	}
 	l := n.book.links[n.Entry(i)]
@@ -80,13 +80,13 @@ func (n network) Seek(i int, kind election.Kind, body []byte) {
 }
 
 func (n network) Beacon() {
-	if n.config.Multicast != "" {
+	if n.config.Multicast != "" && !n.clash.aside() {
 		n.emit(n.config.Multicast, &wire.Packet{Kind: wire.Beacon, Multicast: true})
 	}
 }
 
 func (n network) Multicast(kind election.Kind, body []byte) bool {
-	if n.config.Multicast == "" || n.clash.addr != "" {
+	if n.config.Multicast == "" || n.clash.aside() {
 		return false
 	}
 	n.emit(n.config.Multicast, &wire.Packet{Kind: kind, Multicast: true, Body: body})
@@ -115,7 +115,7 @@ func (n network) Intern(id []byte) string {
 
 func (n network) Backlog() time.Duration { return n.backlog.read(n.now) }
 
-func (n network) GroupSize() int { return n.book.groupSize() }
+func (n network) GroupSize() int { return n.dormancy.discount(n.book.groupSize()) }
 
 func (n network) Entries() int { return n.book.entries() }
 

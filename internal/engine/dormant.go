@@ -1,0 +1,42 @@
+package engine
+
+const (
+	// dormantBeats is how long a learned peer is silent before it may be taken for gone.
+	dormantBeats = 1024
+	// maxMissed is how many such peers still count as missing, so that the search for them never ends.
+	maxMissed = 8
+)
+
+// dormancy keeps learned peers that are long gone, as where every restart brings a new id, from swelling
+// the size of the group, by which the algorithm paces its search for the missing. They stay in the book,
+// since a long split looks the same.
+type dormancy struct {
+	peers   int // as last counted
+	countAt Time
+	// The largest island since the last count, and before it. Its members are there, however quiet.
+	island, islandBefore int
+}
+
+func (e *Engine) countDormant() {
+	d := &e.dormancy
+	if len(e.book.learned) <= maxMissed {
+		d.peers = 0
+		return
+	}
+	d.island = max(d.island, e.Position().Island)
+	if e.now < d.countAt {
+		return
+	}
+	span := dormantBeats * e.config.Heartbeat
+	*d = dormancy{countAt: e.now + span, islandBefore: d.island}
+	for _, l := range e.book.learned {
+		if e.now-l.LastHeard > span {
+			d.peers++
+		}
+	}
+}
+
+// discount corrects the number of nodes that the book knows.
+func (d *dormancy) discount(known int) int {
+	return min(known, max(known-d.peers, d.island, d.islandBefore)+maxMissed)
+}
