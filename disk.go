@@ -47,8 +47,8 @@ func (n *Node) store(state []byte) {
 	n.notify(func(now time.Duration) { n.engine.Stored(now, err) })
 }
 
-// ForceNewGroup prepares the state folder of a stopped voter so that, once started, it votes at once and
-// waits for no other voter's state. The next token is above tokenFloor and above any that the folder held.
+// ForceNewGroup prepares the state folder of a stopped voter so that, once started, it waits for no other
+// voter's state. The next token is above tokenFloor and above any that the folder held.
 //
 // Run it on a majority of config's voters: to start a group while some are absent, or to recover one whose
 // majority is gone for good. It voids the promise of one leader unless every voter of the old group is

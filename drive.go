@@ -87,6 +87,10 @@ func (n *Node) Lag() time.Duration {
 // settle carries out what the last step asked for.
 func (n *Node) settle(now time.Duration) {
 	n.flush(now)
+	if n.isSpent(n.engine.View()) {
+		n.engine.Forfeit(now)
+		n.flush(now)
+	}
 	if n.engine.View().Draining && len(n.jobs) == 0 {
 		n.engine.Drained(now)
 		n.flush(now)
@@ -111,7 +115,7 @@ func (n *Node) flush(now time.Duration) {
 		if e.Merged == "" {
 			n.show(now, e.View)
 		} else {
-			n.publish(Event{Time: time.Now(), Kind: Merged, State: n.stateOf(asOf(now, e.View)), Other: e.Merged})
+			n.publish(Event{Time: time.Now(), Kind: Merged, State: n.stateOf(e.View), Other: e.Merged})
 		}
 	}
 	n.show(now, n.engine.View())
@@ -133,24 +137,22 @@ func (n *Node) flush(now time.Duration) {
 // lapsed reports whether view is a leader's whose lease is over.
 func lapsed(now time.Duration, view election.View) bool { return view.Until != 0 && now >= view.Until }
 
-// asOf corrects a view for a lease that has run out since the engine last ran.
-func asOf(now time.Duration, view election.View) election.View {
-	if lapsed(now, view) {
-		return election.View{Role: election.Candidate, Term: view.Term, Reason: "the lease ran out"}
-	}
-	return view
-}
-
-// show makes view the node's public state.
+// show makes view the node's public state, unless its lease has run out since the engine made it.
 func (n *Node) show(now time.Duration, view election.View) {
-	old := n.view
-	view = asOf(now, view)
+	old, at := n.view, time.Now()
+	if view.Until != 0 || old.Until != 0 {
+		// The step may have been paused. In this order no win is dated after its lease.
+		now = n.clock.Now()
+	}
+	n.reviewReign(now, view)
+	if lapsed(now, view) || n.isSpent(view) {
+		view = election.View{Role: election.Candidate, Term: view.Term, Reason: "the lease ran out"}
+	}
 	n.view = view
 	n.followView(now)
 	if view.Role != old.Role || view.Leader != old.Leader || view.Token != old.Token {
-		at := time.Now()
 		if lapsed(now, old) && view.Role != election.Leader {
-			at = at.Add(old.Until - n.clock.Now()) // it ended then, however long the process slept on
+			at = at.Add(old.Until - now) // it ended then, however long the process slept on
 		}
 		n.publish(Event{Time: at, Kind: Changed, State: n.stateOf(view)})
 	}

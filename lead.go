@@ -43,14 +43,21 @@ type job struct {
 
 // Err checks the lease first, because after a pause the work may run before any timer does.
 func (j *job) Err() error {
-	j.term.Held()
+	j.check()
 	return j.Context.Err()
 }
 
 // Done checks the lease as Err does.
 func (j *job) Done() <-chan struct{} {
-	j.term.Held()
+	j.check()
 	return j.Context.Done()
+}
+
+// check does not leave the cancelling to whoever ended the term, who may not have got to it yet.
+func (j *job) check() {
+	if !j.term.Held() {
+		j.cancel(ErrLost)
+	}
 }
 
 func (n *Node) awaitTerm(ctx context.Context) (*job, error) {
@@ -111,13 +118,21 @@ func (n *Node) endLead() {
 	})
 }
 
-// followView keeps the reign and the work in step with the view.
-func (n *Node) followView(now time.Duration) {
-	if n.reign != nil && !n.reign.extend(now, n.view) {
+// reviewReign ends the reign unless view carries it on.
+func (n *Node) reviewReign(now time.Duration, view election.View) {
+	if n.reign != nil && !n.reign.extend(now, view) {
 		n.reign.end()
-		n.reign = nil
+		n.spent, n.reign = n.reign.token, nil
 		n.changed.Broadcast()
 	}
+}
+
+// isSpent reports that view is a leader's, with a token that the work was told had ended. A renewal can
+// reach the engine in time and the reign too late.
+func (n *Node) isSpent(view election.View) bool { return view.Until != 0 && view.Token == n.spent }
+
+// followView starts a reign, or a drain, if the view calls for it.
+func (n *Node) followView(now time.Duration) {
 	if n.reign == nil && n.view.Role == election.Leader {
 		n.reign = newReign(n.clock, now, n.view)
 		n.changed.Broadcast()

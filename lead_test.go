@@ -197,7 +197,7 @@ func TestTheTermFollowsTheLease(t *testing.T) {
 		}
 		var last time.Time
 		for range 5 {
-			<-term.Renewed()
+			time.Sleep(2 * beat)
 			deadline, ok := term.Deadline()
 			if !ok || !deadline.After(last) || time.Until(deadline) > lease {
 				t.Fatalf("the deadline went from %v to %v at %v", last, deadline, time.Now())
@@ -225,7 +225,7 @@ func TestPartitionModeHasNoTokenOrDeadline(t *testing.T) {
 func TestTheZeroTermHasEnded(t *testing.T) {
 	var term doyen.Term
 	<-term.Lost()
-	if _, ok := term.Deadline(); ok || term.Held() || term.Renewed() != nil {
+	if _, ok := term.Deadline(); ok || term.Held() {
 		t.Error("it seems to last")
 	}
 }

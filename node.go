@@ -45,6 +45,7 @@ type Node struct {
 	current  Event         // the last change
 	watchers map[chan Event]func() bool
 	reign    *reign // nil unless leading
+	spent    uint64 // the token of the last reign that ended
 	leads    int    // calls of Lead in progress
 	jobs     map[*job]struct{}
 	tripwire tripwires

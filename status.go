@@ -67,7 +67,7 @@ type Quorum struct {
 	Granting  []string      // voters behind the latest rounds, as far as this node knows
 	Lease     time.Duration // how long a grant lasts
 	Remaining time.Duration // of the lease, on the leader
-	Problem   string        // why no lease is held, or why this voter grants none; or empty
+	Problem   string        // why no lease is held, why this voter grants none, or that lists of voters differ; or empty
 }
 
 // Peer is a configured or learned node, and the direct link to it. Mesh keeps only the links of its relay

@@ -50,20 +50,6 @@ func (t Term) Deadline() (deadline time.Time, ok bool) {
 	return wall.Add(r.until - r.clock.Now()), r.leased
 }
 
-// Renewed is closed when Deadline next moves later. Take the channel, then read the deadline, then wait.
-func (t Term) Renewed() <-chan struct{} {
-	r := t.reign
-	if r == nil {
-		return nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.renewed == nil {
-		r.renewed = make(chan struct{})
-	}
-	return r.renewed
-}
-
 // reign is the live side of a Term. It has its own lock and timer, so that a lease ends on time even if
 // the node is stuck.
 type reign struct {
@@ -72,12 +58,11 @@ type reign struct {
 	leased bool
 	lost   chan struct{}
 
-	mu      sync.Mutex
-	over    bool
-	until   time.Duration
-	expiry  *time.Timer
-	renewed chan struct{} // nil while nobody waits
-	onEnd   map[*job]struct{}
+	mu     sync.Mutex
+	over   bool
+	until  time.Duration
+	expiry *time.Timer
+	onEnd  map[*job]struct{}
 }
 
 func newReign(c clock.Clock, now time.Duration, view election.View) *reign {
@@ -92,6 +77,12 @@ func newReign(c clock.Clock, now time.Duration, view election.View) *reign {
 
 // held ends the reign if its lease is over. A reign that has ended never resumes.
 func (r *reign) held() bool {
+	// Ending a job's context, which happens under the lock, asks its parent, and that may be a job too.
+	select {
+	case <-r.lost:
+		return false
+	default:
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.leased && r.clock.Now() >= r.until {
@@ -104,14 +95,10 @@ func (r *reign) held() bool {
 func (r *reign) extend(now time.Duration, view election.View) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.over || view.Role != election.Leader || view.Token != r.token {
+	if r.over || view.Role != election.Leader || view.Token != r.token || r.leased && now >= min(r.until, view.Until) {
 		return false
 	}
 	if r.leased && view.Until != r.until {
-		if view.Until > r.until && r.renewed != nil {
-			close(r.renewed)
-			r.renewed = nil
-		}
 		r.until = view.Until
 		r.expiry.Reset(r.until - now)
 	}

@@ -11,7 +11,8 @@ type EventKind string
 const (
 	// Changed reports a new role, leader or token.
 	Changed EventKind = "changed"
-	// Merged tells a leader, if the news gets through, that another leader's island has joined its own.
+	// Merged tells a leader in partition mode, if the news gets through, that another leader's island has
+	// joined its own.
 	Merged EventKind = "merged"
 )
 
