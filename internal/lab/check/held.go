@@ -60,7 +60,10 @@ func (c *Checker) isBlip(from, to sim.Time) bool {
 	}
 	margin := c.pace.patience + 4*c.pace.delay
 	for _, change := range c.changes.since(from - margin) {
-		if at := change.from; at > from-margin && at < to+margin && at != from && at != to {
+		switch at := change.from; {
+		case at >= to+margin:
+			return true
+		case at > from-margin && at != from && at != to:
 			return false
 		}
 	}
@@ -69,17 +72,8 @@ func (c *Checker) isBlip(from, to sim.Time) bool {
 
 // lossless reports whether no link has lost packets by chance since t.
 func (c *Checker) lossless(t sim.Time) bool {
-	if c.sim.Congested() {
-		return false
-	}
-	for _, e := range c.links.since(t) {
-		for link := range c.allLinks(e.value) {
-			if c.pace.loss > 0 && works(link) && link.Loss > 0 {
-				return false
-			}
-		}
-	}
-	return true
+	spells := c.lossy.since(t)
+	return !c.sim.Congested() && len(spells) == 1 && !spells[0].value
 }
 
 // nothingBroke reports whether every node of a set, and every link that one of them had at t, has held

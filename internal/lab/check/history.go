@@ -12,6 +12,7 @@ import (
 type history struct {
 	links      log[*sim.Network]
 	linksDirty bool          // they have changed in this instant, and no snapshot has been taken yet
+	lossy      log[bool]     // whether any link loses packets by chance; an entry only when that changes
 	changes    log[struct{}] // one entry for each instant at which a link or a node changed
 	fades      map[pair]*fade
 }
@@ -79,8 +80,13 @@ func (c *Checker) recordLinks() {
 	c.linksDirty = false
 	network := c.sim.Snapshot()
 	c.links.set(c.sim.Now(), network)
+	lossy := false
 	for link := range c.allLinks(network) {
 		c.pace.noteLink(link)
+		lossy = lossy || works(link) && link.Loss > 0
+	}
+	if len(c.lossy) == 0 || lossy != c.lossy.last().value {
+		c.lossy.set(c.sim.Now(), lossy)
 	}
 }
 
