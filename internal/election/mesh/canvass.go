@@ -14,8 +14,6 @@ const (
 	sweepAgain, callAgain = 24, 4
 	// witnessCandidates is how many of a sweep's peers are asked to answer, while no witness is found.
 	witnessCandidates = 8
-	// maxWitnessWindow bounds the unanswered probes to a witness, beyond the first.
-	maxWitnessWindow = 3
 	// hushRounds is enough for the first successor to finish its inquiry unaided.
 	hushRounds = unconfirmedRounds + 16
 )
@@ -28,9 +26,7 @@ type canvass struct {
 	sweptAt  int           // the round of the last sweep that asked for the beat
 	looked   bool          // one such sweep is over
 
-	// A witness is a fellow as near the leader as this node, so it has not merely lost the beat to this one.
-	witness         string
-	asked, answered int
+	witness witness
 
 	// In a roll call the first successor has every member answer. If all do, nobody has the beat.
 	calling  bool
@@ -50,9 +46,8 @@ func (n *node) askAround(link election.Link) {
 	if first && s.total > widenAfter && s.total <= n.leastRounds() && link.RoundTrip < n.claim.beat/quickPace/2 {
 		n.send(n.upstream.parent, kindProbe, n.asking()) // in case only the leader's own link is losing packets
 	}
-	if s.witness != "" && n.now >= s.vouchedUntil && s.asked < n.witnessProbes() && s.asked-s.answered <= min(n.roundsInFlight(link), maxWitnessWindow) {
-		s.asked++
-		n.send(s.witness, kindProbe, n.asking()|flagWitness)
+	if s.witness.id != "" && n.now >= s.vouchedUntil {
+		n.questionWitness(link)
 	}
 	if s.around > 0 && n.now < s.aroundAt {
 		return
@@ -69,7 +64,7 @@ func (n *node) askAround(link election.Link) {
 	if !n.needsFellow() {
 		f |= flagQuiet
 	}
-	if peer := n.nextHelper(); peer != "" && peer != s.witness && peer != n.upstream.parent {
+	if peer := n.nextHelper(); peer != "" && peer != s.witness.id && peer != n.upstream.parent {
 		n.send(peer, kindProbe, f)
 	}
 }
@@ -187,19 +182,17 @@ func (n *node) heedFellow(m *message) {
 		s.present = append(s.present, m.from)
 	}
 	switch {
-	case m.from == s.witness:
-		s.answered++
+	case m.from == s.witness.id:
+		s.witness.answered++
+		s.witness.pending = max(s.witness.pending-1, 0)
 	case m.claim.seq != n.claim.seq:
 	case m.hops < n.upstream.hops:
 		// Only a node nearer the leader can vouch, so nodes cannot keep a dead leader alive in a circle.
 		s.silent, s.vouchedUntil = 0, n.now+n.claim.beat/2
-	case s.witness == "" && m.hops == n.upstream.hops:
-		s.witness = m.from
+	case s.witness.id == "" && m.hops == n.upstream.hops:
+		s.witness.id = m.from
 	}
 }
-
-// witnessProbes is how many probes the witness gets. It confirms the silence only by answering them all.
-func (n *node) witnessProbes() int { return n.leastRounds() * 4 / 5 }
 
 // nextHelper has the successors ask each other first, as they are alive and watching. The rest leave them
 // in peace.
@@ -218,5 +211,5 @@ func (n *node) nextHelper() string {
 // needsFellow reports that an answer of "I am waiting too" would tell this node something.
 func (n *node) needsFellow() bool {
 	s := &n.suspicion
-	return s.witness == "" && n.now >= s.vouchedUntil || !s.heardFellow
+	return s.witness.id == "" && n.now >= s.vouchedUntil || !s.heardFellow
 }

@@ -13,6 +13,8 @@ const (
 	deferBeats = 2
 	// bootBeats lengthens a group's first election while peers are missing, as they may be starting too.
 	bootBeats = 3
+	// leastBootWindow is there because a short beat does not bring a distant peer's first answer any sooner.
+	leastBootWindow = 500 * time.Millisecond
 )
 
 // campaign is a node's way from orphan to leader when no successor steps in.
@@ -107,7 +109,7 @@ func (n *node) takeOver(how string) {
 func (n *node) quietWindow(island summary) time.Duration {
 	window := max(n.Patience, 2*n.Beat) + 2*island.lag
 	if n.term == 0 && island.size < n.net.GroupSize() {
-		window += bootBeats * n.Beat
+		window = max(window+bootBeats*n.Beat, leastBootWindow)
 	}
 	if island.lossy {
 		window *= 2

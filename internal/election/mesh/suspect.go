@@ -149,9 +149,9 @@ func (n *node) isSure(link election.Link) bool {
 	if s.shared && s.total >= needed+inFlight && n.allHaveLooked() {
 		return true
 	}
-	// Loss that has only just begun is in no estimate yet, but it would show as probes that the witness
-	// left unanswered. With no such witness, assume the worst.
-	if s.answered < n.witnessProbes() || !n.allHaveLooked() {
+	if n.allHaveLooked() {
+		needed = max(needed, n.roundsByWitness())
+	} else {
 		needed = max(needed, unconfirmedRounds)
 	}
 	// A node that hushed the others gives them their turn to look, unless the network has no room for it.
