@@ -148,6 +148,7 @@ func (n *node) accept(m *message) error {
 	}
 	n.state = following
 	n.claim.copyFrom(c)
+	n.joinCensus(m.from)
 	up.parent, up.hops, up.beatAt = m.from, min(m.hops+1, MaxPeers), n.now
 	up.multicast = max(up.multicast-1, 0)
 	up.backlog = m.backlog

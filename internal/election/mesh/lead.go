@@ -23,9 +23,9 @@ type office struct {
 	reportsBy  election.Time
 	shortSince election.Time // the island has been below the minimum since then
 
-	countBy           election.Time // the census under way closes by then
-	expected, counted int           // the routine count as it opened, and its highest tally
-	contestUntil      election.Time // the merge key stays frozen until then
+	countBy      election.Time // the census under way closes by then
+	expected     int           // the routine count as it opened
+	contestUntil election.Time // the merge key stays frozen until then
 
 	handover handover
 }

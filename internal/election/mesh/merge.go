@@ -16,8 +16,6 @@ import (
 const (
 	// contactBeats is how long a border link may be silent before it counts as broken.
 	contactBeats = 2
-	// censusBeats is how long a census waits for members that do not answer; longer if links are lossy.
-	censusBeats, lossyCensusBeats = 3, reportBeats + lossyGraceBeats
 	// contestBeats is how long the merge key stays frozen after the last news of a rival.
 	contestBeats = 6
 	// A leader that has yielded tells the survivor so many times, within so many beats.
@@ -55,7 +53,11 @@ func (n *node) touch(peer string, rival *head) {
 		c.since = n.now
 	}
 	c.peer, c.rival, c.heardAt = peer, *rival, n.now
-	n.passRival(rival, n.now-c.since)
+	held := n.now - c.since
+	if n.state == following {
+		held = min(held, n.upstream.beatAt-n.upstream.steadySince) // the way to this node's leader must have held too
+	}
+	n.passRival(rival, held)
 }
 
 // isMorePressing chooses between two rivals. One of the same tier can be settled at once.
@@ -139,38 +141,6 @@ func (n *node) contest(rival *head) {
 
 func compareKeys(a, b *head) int {
 	return cmp.Or(cmp.Compare(a.tally, b.tally), cmp.Compare(a.reign, b.reign), a.compare(b.rank))
-}
-
-// openCensus asks every member to report. The routine count may still hold members that left beats ago,
-// perhaps for this very rival.
-func (n *node) openCensus() {
-	island := n.summarize()
-	beats := time.Duration(censusBeats)
-	if island.lossy {
-		beats = lossyCensusBeats
-	}
-	o := &n.office
-	o.countBy = n.now + beats*n.Beat + 2*island.lag + time.Duration(island.depth)*n.Beat/reviewDelay
-	o.expected, o.counted = island.size, 0
-	n.reviewSoon()
-	n.claim.census, n.claim.reign = n.seq+1, (n.now - o.since).Truncate(n.Beat)
-	n.publish(island)
-}
-
-// closeCensus freezes the merge key if every member has answered or time is up, and reports whether it did.
-// Over lossy links branches keep moving, and one that is between parents is missed, so there a short count
-// is not believed until time is up.
-func (n *node) closeCensus(island summary) bool {
-	o := &n.office
-	if n.claim.census == 0 {
-		return false
-	}
-	o.counted = max(o.counted, island.tally)
-	if n.now < o.countBy && (!island.complete || island.lossy && island.tally < o.expected) {
-		return false
-	}
-	n.claim.census, n.claim.tally, o.countBy = 0, o.counted, never
-	return true
 }
 
 func (n *node) endContestIfQuiet() {

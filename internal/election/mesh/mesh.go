@@ -33,6 +33,7 @@ var Spec = election.Spec{
 		kindDetach:    {Name: "Detach"},
 		kindRival:     {Name: "Rival"},
 		kindMerged:    {Name: "Merged"},
+		kindCount:     {Name: "Count"},
 	},
 	New: func(now election.Time, s election.Settings, net election.Network) election.Algorithm {
 		return newNode(now, s, net)
@@ -70,6 +71,7 @@ type node struct {
 	campaign  campaign
 	office    office
 	contact   contact
+	count     count
 	merges    merges
 	seeker    seeker
 
@@ -91,7 +93,7 @@ func newNode(now election.Time, s election.Settings, net election.Network) *node
 }
 
 func (n *node) Receive(now election.Time, from election.Message) error {
-	if from.Kind > kindMerged {
+	if from.Kind > kindCount {
 		return nil
 	}
 	m := &n.in
@@ -124,6 +126,8 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 		n.onRival(m)
 	case kindMerged:
 		n.onMerged(m)
+	case kindCount:
+		n.collect(m)
 	}
 	return nil
 }

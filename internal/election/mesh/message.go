@@ -17,6 +17,7 @@ const (
 	kindDetach                         // "stop counting me"
 	kindRival                          // another leader's head, on its way to ours
 	kindMerged                         // a leader that has yielded, on its way to ours
+	kindCount                          // the answer to a census, for a node that is no longer the parent
 )
 
 // flags qualify a message. Unknown ones are ignored.
@@ -62,7 +63,7 @@ type message struct {
 	claim    claim // only the head, except in a Heartbeat
 
 	backlog time.Duration // Heartbeat: how long packets to the sender are waiting in queues
-	summary summary       // Report
+	summary summary       // Report; in a Count, only the census and tally
 	answer  []byte        // Report: the lease's part
 	other   head          // Rival, Merged
 	held    time.Duration // Rival: how long the link to it has held
@@ -139,7 +140,6 @@ func (w *writer) summary(s *summary) {
 	w.rank(s.challenger)
 	w.uint(s.census)
 	w.int(s.tally)
-	w.bool(s.complete)
 }
 
 // reader takes fields. It fills in place, and keeps a string that has not changed.
@@ -214,7 +214,6 @@ func (r *reader) summary(s *summary) {
 	r.rank(&s.challenger)
 	s.census = r.Uvarint(maxCounter)
 	s.tally = r.Int(maxSize)
-	s.complete = r.bool()
 }
 
 func (m *message) decode(from election.Message, net election.Network) error {
@@ -238,6 +237,8 @@ func (m *message) decode(from election.Message, net election.Network) error {
 	case kindRival, kindMerged:
 		r.head(&m.other)
 		m.held = r.duration(maxDuration)
+	case kindCount:
+		m.summary = summary{census: r.Uvarint(maxCounter), tally: r.Int(maxSize)}
 	}
 	if m.multicast && from.Kind != kindHeartbeat {
 		r.Fail()

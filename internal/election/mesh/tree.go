@@ -32,9 +32,8 @@ type summary struct {
 	best        [successorCount]rank
 	challenger  rank // the best node that would preempt the leader
 
-	census   uint64
-	tally    int  // nodes that have answered that census
-	complete bool // all have
+	census uint64
+	tally  int // nodes that have answered that census through this one
 }
 
 // differs ignores the measurements, which drift all the time and can wait for a routine report.
@@ -184,6 +183,7 @@ func (n *node) onReport(m *message) error {
 		}
 		return nil
 	}
+	n.collect(m)
 	if n.state == following && m.from == n.upstream.parent {
 		return nil // sent before the two changed places
 	}
@@ -230,10 +230,7 @@ func (n *node) onDetach(m *message) {
 
 // summarize describes the tree below this node. A claimant is not its own successor.
 func (n *node) summarize() summary {
-	s := summary{size: 1, census: n.claim.census}
-	if s.census != 0 {
-		s.tally, s.complete = 1, true
-	}
+	s := summary{size: 1, census: n.claim.census, tally: n.tally()}
 	if n.state == following && n.canLead() {
 		s.best[0] = n.rank()
 	}
@@ -256,10 +253,6 @@ func (n *node) summarize() summary {
 		if c.challenger.beats(s.challenger) {
 			s.challenger = c.challenger
 		}
-		if c.census == s.census {
-			s.tally = min(s.tally+c.tally, maxSize)
-		}
-		s.complete = s.complete && c.census == s.census && c.complete
 	}
 	return s
 }
@@ -299,8 +292,10 @@ func (n *node) report() {
 	if n.Lease != nil && n.claim.phase == reigning {
 		n.answer = n.Lease.Answer(n.now, n.answer)
 	}
+	s := n.tree.reported
+	s.tally = n.answerCensus()
 	w := n.compose(f, &n.claim.head)
-	w.summary(&n.tree.reported)
+	w.summary(&s)
 	w.bytes(n.answer)
 	n.net.Send(n.upstream.parent, kindReport, *w)
 }
