@@ -33,9 +33,11 @@ func (n *node) openCensus() {
 	}
 	o := &n.office
 	o.countBy = n.now + beats*n.Beat + 2*island.lag + time.Duration(island.depth)*n.Beat/reviewDelay
-	o.expected = island.size
+	o.expected, o.grown = island.size, false
 	n.reviewSoon()
-	n.claim.census, n.claim.reign = n.seq+1, (n.now - o.since).Truncate(n.Beat)
+	if n.claim.census = n.seq + 1; n.claim.tally == 0 {
+		n.claim.reign = (n.now - o.since).Truncate(n.Beat)
+	}
 	n.joinCensus("")
 	n.publish(island)
 }
@@ -95,6 +97,6 @@ func (n *node) closeCensus(island summary) bool {
 	if n.claim.census == 0 || !complete && n.now < o.countBy {
 		return false
 	}
-	n.claim.census, n.claim.tally, o.countBy = 0, island.tally, never
+	n.claim.census, n.claim.tally, o.countBy = 0, max(n.claim.tally, island.tally), never
 	return true
 }

@@ -25,6 +25,7 @@ type campaign struct {
 	since     election.Time // it has had no leader since then
 	standAt   election.Time
 	deferred  bool
+	awaited   string        // a better node that is still waiting for the old leader, and is to be asked again
 	quietFrom election.Time // a candidate's island last grew then
 	winAt     election.Time // the end of a candidate's quiet window
 	largest   int           // island that the candidate has had
@@ -66,6 +67,8 @@ func (n *node) deferTo(m *message) {
 	switch {
 	case m.grip == late && n.graves.hold(m.claim.mark):
 		c.standAt, c.winAt = max(c.standAt, n.now+wait), max(c.winAt, n.now+wait)
+		c.awaited = m.from
+		n.seekSoon()
 	case m.grip == lost && n.state == orphan && !c.deferred && c.standAt != never:
 		c.deferred = true
 		c.standAt += wait
@@ -95,7 +98,11 @@ func (n *node) stand() {
 
 // takeOver leads with no election: the old leader named this node, and nobody has heard it since.
 func (n *node) takeOver(how string) {
-	if n.Lease == nil && n.MinIsland > 1 {
+	known := 1 // after a silence, the island may have split
+	if n.claim.phase == retired {
+		known = n.claim.size - n.claim.cause.departures()
+	}
+	if !n.mayLead(known) {
 		n.stand()
 		n.campaign.entitled = how
 		return
@@ -124,14 +131,20 @@ func (n *node) reviewCampaign(island summary) {
 		c.largest, c.quietFrom, c.winAt = island.size, n.now, n.now
 	}
 	c.winAt = max(c.winAt, c.quietFrom+n.quietWindow(island)) // slower links may have turned up meanwhile
-	enough := n.Lease != nil || island.size >= n.MinIsland
+	enough := n.mayLead(island.size)
 	searching := n.seeker.sweep > 0 && island.size < n.net.GroupSize()
 	switch {
 	case enough && c.entitled != "":
 		n.beginReign(c.entitled)
 	case n.now < c.winAt:
 		return
+	case !enough && n.claim.cause == causeTooSmall && island.challenger.id != "":
+		n.retire(causeTooSmall, island.challenger.id, "")
+		return
 	case !enough || searching:
+		if !enough {
+			n.claim.cause = causeTooSmall // a member that needs fewer nodes may now ask for its place
+		}
 		c.entitled, c.largest, c.quietFrom, c.winAt = "", island.size, n.now, n.now+n.quietWindow(island)
 		return
 	default:

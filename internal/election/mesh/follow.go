@@ -111,7 +111,9 @@ func (n *node) onOwnLeadersBeat(m *message) error {
 
 func (n *node) onOtherClaim(m *message) error {
 	h := &m.claim.head
-	n.heedGivingUp(h.succeeds)
+	if h.phase != reigning || !n.wants(h) { // else a first successor would take over just before it follows
+		n.heedGivingUp(h.succeeds)
+	}
 	switch {
 	case n.wants(h) && n.outranksCandidate(h):
 		n.stand()
@@ -139,8 +141,6 @@ func (n *node) accept(m *message) error {
 	if adopted {
 		n.leaveClaimFor(c)
 		*up = upstream{adoptedAt: n.now, steadySince: n.now, retryAt: n.now, retryGap: c.beat}
-	} else if n.now-up.beatAt > n.breakLength() {
-		up.steadySince = n.now
 	}
 	if c.phase == reigning && (adopted || n.claim.phase != reigning) {
 		n.explainLeader(c)
@@ -149,7 +149,11 @@ func (n *node) accept(m *message) error {
 	n.state = following
 	n.claim.copyFrom(c)
 	n.joinCensus(m.from)
-	up.parent, up.hops, up.beatAt = m.from, min(m.hops+1, MaxPeers), n.now
+	up.parent, up.hops = m.from, min(m.hops+1, MaxPeers)
+	if !adopted {
+		n.watchForBreak(m)
+	}
+	up.beatAt = n.now
 	up.multicast = max(up.multicast-1, 0)
 	up.backlog = m.backlog
 	hushedOthers := n.suspicion.hushing && !adopted
@@ -219,13 +223,4 @@ func (n *node) tryLeaderDirectly() {
 	up.retryAt = n.now + up.retryGap
 	up.retryGap = min(2*up.retryGap, maxRetryGap*n.claim.beat)
 	n.send(n.claim.id, kindProbe, flagAsking)
-}
-
-// challenges reports that this follower should lead in its leader's place, and has earned it.
-func (n *node) challenges() bool {
-	if n.state != following || n.claim.phase != reigning || !n.canLead() || n.resigned {
-		return false
-	}
-	better := n.Tier > n.claim.tier || n.Preempt && n.Tier == n.claim.tier && n.Priority > n.claim.priority
-	return better && n.upstream.beatAt-n.upstream.steadySince >= n.PreemptDelay
 }

@@ -39,6 +39,14 @@ func (c cause) String() string {
 	return "stepped down"
 }
 
+// departures is how many nodes the island loses by it.
+func (c cause) departures() int {
+	if c == causeStopping {
+		return 1
+	}
+	return 0
+}
+
 // asideBeats is how long a leader that resigned leaves an election to the others.
 const asideBeats = 12
 
@@ -56,18 +64,6 @@ func (n *node) beginHandover(c cause, heir, why string) {
 	}
 }
 
-func (n *node) considerPreemption(island summary) {
-	r := island.challenger
-	if r.id == "" || !r.beats(n.rank()) {
-		return
-	}
-	measure := "priority"
-	if r.tier > n.Tier {
-		measure = "tier"
-	}
-	n.beginHandover(causePreempted, "", fmt.Sprintf("%s has a higher %s and has been present for its preempt delay", r.id, measure))
-}
-
 func (n *node) Resign(now election.Time, heir string) error {
 	n.now = now
 	if !n.leads() {
@@ -75,6 +71,12 @@ func (n *node) Resign(now election.Time, heir string) error {
 	}
 	if err := n.checkHeir(heir); err != nil {
 		return err
+	}
+	if h := &n.office.handover; h.cause != causeNone && heir != "" && heir != h.heir {
+		if h.cause == causePreempted || h.cause == causeMerged {
+			return fmt.Errorf("a handover is under way, as %s", h.why)
+		}
+		h.heir = heir
 	}
 	n.resigned = true
 	n.beginHandover(causeResigned, heir, "resigned")
@@ -205,7 +207,7 @@ func (n *node) SetPriority(now election.Time, priority int) {
 
 func (n *node) SetEligible(now election.Time, eligible bool, why string) {
 	n.now = now
-	if eligible && !n.eligible {
+	if eligible && !n.eligible && !n.leaving {
 		n.eligible, n.upstream.steadySince = true, now
 		if n.state == orphan && n.campaign.standAt == never {
 			n.campaign.standAt = now + n.Beat
@@ -218,7 +220,7 @@ func (n *node) SetEligible(now election.Time, eligible bool, why string) {
 }
 
 func (n *node) Leave(now election.Time) {
-	n.now = now
+	n.now, n.leaving = now, true
 	n.withdraw(causeStopping, "this node is stopping")
 	if n.state == following {
 		n.send(n.upstream.parent, kindDetach, 0)

@@ -3,6 +3,7 @@ package mesh
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/doyen/doyen/internal/election"
 )
@@ -22,10 +23,14 @@ type office struct {
 	// reportsBy is when a new claim's first reports are in. Until then the inherited figures stand.
 	reportsBy  election.Time
 	shortSince election.Time // the island has been below the minimum since then
+	lossy      bool          // it was, until then
 
 	countBy      election.Time // the census under way closes by then
 	expected     int           // the routine count as it opened
+	grown        bool          // by a merge, since it opened
 	contestUntil election.Time // the merge key stays frozen until then
+
+	superiorSince, superiorUntil election.Time // news of a leader of a higher tier
 
 	handover handover
 }
@@ -50,13 +55,13 @@ func (n *node) beginClaim(p phase) {
 	n.campaign = campaign{since: n.campaign.since, winAt: never, largest: 1}
 	n.office = office{
 		beatAt: n.now + n.Beat, announcingUntil: n.now + n.Beat + old.lag + n.slowestNeighbour(),
-		reportsBy: n.now + n.Beat/4 + old.lag, shortSince: never, countBy: never,
+		reportsBy: n.now + n.Beat/4 + old.lag, shortSince: never, countBy: never, superiorUntil: n.now - 1,
 	}
 }
 
 func (n *node) beginReign(how string) {
 	n.term++
-	n.claim.phase, n.claim.term = reigning, n.term
+	n.claim.phase, n.claim.term, n.claim.cause = reigning, n.term, causeNone
 	n.office.since, n.campaign.winAt = n.now, never
 	n.resigned, n.seeker.sweep = false, 0
 	n.explain(how)
@@ -65,7 +70,7 @@ func (n *node) beginReign(how string) {
 // announce sends a new claim's first beat to every node that may be in reach.
 func (n *node) announce() {
 	n.advance()
-	if n.crowded() {
+	if n.hasLongBook() {
 		n.relay()
 		n.floodNeighbours("")
 		if n.claim.phase == standing {
@@ -79,7 +84,7 @@ func (n *node) announce() {
 func (n *node) tellEveryone() {
 	entries := n.net.Entries()
 	count := entries
-	if n.crowded() {
+	if n.hasLongBook() {
 		count = crowdSample
 	}
 	body := n.heartbeat(&n.claim, 0)
@@ -139,12 +144,16 @@ func (n *node) tickOffice() {
 
 func (n *node) isTooSmall(island summary) bool {
 	o := &n.office
-	if n.Lease != nil || island.size >= n.MinIsland {
-		o.shortSince = never
+	if n.mayLead(island.size) {
+		o.shortSince, o.lossy = never, island.lossy
 		return false
 	}
 	o.shortSince = min(o.shortSince, n.now)
-	return n.now-o.shortSince >= n.Patience+shortBeats*n.Beat+2*n.claim.lag
+	beats := time.Duration(shortBeats)
+	if o.lossy || island.lossy {
+		beats += lossyGraceBeats
+	}
+	return n.now-o.shortSince >= n.Patience+beats*n.Beat+2*n.claim.lag
 }
 
 // reviewIsland acts on reports between beats.

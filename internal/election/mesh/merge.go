@@ -11,13 +11,16 @@ import (
 
 // When two islands meet, no follower changes sides. The nodes at the border keep in touch and pass the
 // rival's head to their own leader. Each leader counts its island afresh, freezes the result, and yields
-// only to a frozen key that beats its own. Both compare the same two keys, so exactly one yields.
+// only to a frozen key that beats its own. Both compare the same two keys, so exactly one yields. A
+// leader that has absorbed another island counts again, but its key can only rise, so that still holds.
 
 const (
 	// contactBeats is how long a border link may be silent before it counts as broken.
 	contactBeats = 2
 	// contestBeats is how long the merge key stays frozen after the last news of a rival.
 	contestBeats = 6
+	// maxRivalCopies bounds the extra copies of such news on a lossy link.
+	maxRivalCopies = 4
 	// A leader that has yielded tells the survivor so many times, within so many beats.
 	mergeNewsRepeats, mergeNewsBeats = 3, 64
 )
@@ -55,7 +58,7 @@ func (n *node) touch(peer string, rival *head) {
 	c.peer, c.rival, c.heardAt = peer, *rival, n.now
 	held := n.now - c.since
 	if n.state == following {
-		held = min(held, n.upstream.beatAt-n.upstream.steadySince) // the way to this node's leader must have held too
+		held = min(held, n.steadiness()) // the way to this node's leader must have held too
 	}
 	n.passRival(rival, held)
 }
@@ -89,7 +92,7 @@ func (n *node) keepContact() {
 }
 
 func (n *node) onRival(m *message) {
-	if n.shares(&m.claim.head) && n.claim.phase == reigning && m.hops > n.hops() && !n.graves.hold(m.other.mark) {
+	if m.proved && n.shares(&m.claim.head) && n.claim.phase == reigning && m.hops > n.hops() && !n.graves.hold(m.other.mark) {
 		n.passRival(&m.other, m.held)
 	}
 }
@@ -102,20 +105,23 @@ func (n *node) passRival(rival *head, held time.Duration) {
 	}
 	if c := &n.contact; !c.passed.covers(rival.mark) || held > c.passedHeld+n.claim.beat/4 {
 		c.passed, c.passedHeld = *rival, held
-		n.tellLeader(kindRival, rival, held)
+		// Nobody asks for this again, and on a long way the losses multiply.
+		for range 1 + min(int(lossOf(n.net.Link(n.upstream.parent))*10), maxRivalCopies) {
+			n.tellLeader(kindRival, rival, held)
+		}
 	}
 }
 
 // confront is a leader's answer to a rival whose link has held for so long.
 func (n *node) confront(rival *head, held time.Duration) {
 	switch {
-	case n.holdsLease():
+	case n.holdsLease() || n.hasRestarted(rival):
 	case rival.holding:
 		n.yield(rival, "holds the lease")
 	case rival.tier > n.Tier && n.Lease != nil:
 		n.yield(rival, "has a higher tier")
 	case rival.tier > n.Tier:
-		if held >= n.PreemptDelay {
+		if min(held, n.hearOfSuperior()) >= n.PreemptDelay {
 			n.beginHandover(causeMerged, rival.id, fmt.Sprintf("leader %s has a higher tier, and the link to it has held for %v", rival.id, n.PreemptDelay))
 		}
 	case rival.tier == n.Tier:
@@ -123,13 +129,37 @@ func (n *node) confront(rival *head, held time.Duration) {
 	}
 }
 
+// hasRestarted reports that this node is now talking to another run of a leader.
+func (n *node) hasRestarted(h *head) bool {
+	link := n.net.Link(h.id)
+	return link.Boot != 0 && link.Boot != h.boot && n.now-link.LastHeard < reportBeats*n.Beat
+}
+
+// hearOfSuperior returns for how long news of a higher tier has kept coming. The border cannot tell
+// whether its news gets through.
+func (n *node) hearOfSuperior() time.Duration {
+	o := &n.office
+	if n.now > o.superiorUntil {
+		o.superiorSince = n.now
+	}
+	o.superiorUntil = n.now + n.newsLife()
+	return n.now - o.superiorSince
+}
+
+// newsLife is how long a leader waits for more news of a rival.
+func (n *node) newsLife() time.Duration {
+	return contestBeats*n.Beat + 2*n.claim.lag + n.slowestNeighbour()
+}
+
 func (n *node) contest(rival *head) {
 	o, c := &n.office, &n.claim
-	o.contestUntil = n.now + contestBeats*n.Beat + 2*c.lag + n.slowestNeighbour()
+	o.contestUntil = n.now + n.newsLife()
 	switch {
 	case c.tally == 0 && c.census == 0:
 		n.openCensus()
-	case c.tally == 0 || rival.tally == 0 || compareKeys(rival, &c.head) <= 0:
+	case c.census != 0 || rival.tally == 0 || compareKeys(rival, &c.head) <= 0:
+	case o.grown:
+		n.openCensus()
 	case rival.tally > c.tally:
 		n.yield(rival, fmt.Sprintf("has the larger island (%d to %d)", rival.tally, c.tally))
 	case rival.reign > c.reign:
@@ -144,7 +174,7 @@ func compareKeys(a, b *head) int {
 }
 
 func (n *node) endContestIfQuiet() {
-	if n.claim.tally != 0 && n.now > n.office.contestUntil {
+	if n.claim.tally != 0 && n.claim.census == 0 && n.now > n.office.contestUntil {
 		n.claim.tally, n.claim.reign = 0, 0
 	}
 }
@@ -183,6 +213,7 @@ func (n *node) onMerged(m *message) {
 	case n.leads() && !slices.Contains(news.seen, m.other.mark):
 		news.seen = append(news.seen[max(len(news.seen)-maxFanOut, 0):], m.other.mark)
 		news.pending = append(news.pending, m.other.id)
+		n.office.grown = true
 		n.graves.bury(m.other.mark, retired)
 	}
 }

@@ -61,6 +61,7 @@ type node struct {
 	term  uint64 // the highest seen
 
 	eligible   bool
+	leaving    bool
 	resigned   bool          // since it last led, so it does not preempt its way back
 	asideUntil election.Time // it does not stand before this, having just handed over
 
@@ -153,9 +154,6 @@ func (n *node) Tick(now election.Time) {
 	if n.Lease != nil {
 		n.Lease.Tick(now)
 	}
-	if now >= n.seeker.next {
-		n.seek()
-	}
 	if now >= n.contact.probeAt {
 		n.keepContact()
 	}
@@ -170,6 +168,9 @@ func (n *node) Tick(now election.Time) {
 	}
 	if n.state == claiming {
 		n.tickOffice()
+	}
+	if now >= n.seeker.next { // last, as the others may start a sweep
+		n.seek()
 	}
 	n.settle()
 }
@@ -196,6 +197,9 @@ func (n *node) beat() time.Duration {
 func (n *node) rank() rank { return rank{n.ID, n.Tier, n.Priority} }
 
 func (n *node) canLead() bool { return n.eligible && !n.Witness }
+
+// mayLead reports that an island of this size is large enough. In majority mode the lease decides that.
+func (n *node) mayLead(size int) bool { return n.Lease != nil || size >= n.MinIsland }
 
 // leads reports that this node has won an election. In majority mode it may still lack the lease.
 func (n *node) leads() bool { return n.state == claiming && n.claim.phase == reigning }

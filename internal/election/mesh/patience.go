@@ -55,12 +55,6 @@ func (n *node) patience() time.Duration {
 // often and wait longer for its answer, so that overload passes instead of feeding itself.
 func (n *node) backlog() time.Duration { return min(n.net.Backlog(), maxBacklogBeats*n.beat(), maxLag) }
 
-// breakLength is the gap in beats that restarts the preempt delay. It ignores measured loss, because a
-// flapping link looks lossy.
-func (n *node) breakLength() time.Duration {
-	return n.patience() + n.beat() + 4*n.net.Link(n.upstream.parent).Jitter
-}
-
 // isRecent is the two-way proof: the peer has heard this node within a report period and its grace.
 func (n *node) isRecent(m *message) bool {
 	overdue := n.now - m.heard - n.reportPeriod() - graceBeats*n.beat() - queueAllowance*m.backlog

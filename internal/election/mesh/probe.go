@@ -55,8 +55,8 @@ func (n *node) onProbe(m *message) {
 	if m.grip == lost && m.proved {
 		n.heedGivingUp(theirs.mark)
 	}
-	if !n.hasRoomFor(m) {
-		return
+	if !n.hasRoomFor(m) && (sameClaim || m.grip == lost || n.isWanted(m)) {
+		return // but another island's probe is still answered, as this may be the only way to a merge
 	}
 	// The leader's own word is news even when its sequence number is not.
 	if sameClaim && (n.claim.seq > theirs.seq || n.state == claiming) || n.isWanted(m) {

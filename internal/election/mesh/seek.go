@@ -91,6 +91,10 @@ func (n *node) seek() {
 		n.sweepOn()
 		return
 	}
+	if c := &n.campaign; c.awaited != "" && !settled {
+		n.send(c.awaited, kindProbe, flagAsking)
+		c.awaited = ""
+	}
 	gap := n.seekGap(settled)
 	// A long gap is taken in steps, so that a shrinking island shortens it.
 	step := min(gap, missingGap*n.beat())

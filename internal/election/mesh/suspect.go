@@ -15,6 +15,8 @@ const (
 	// a sign that the leader's process is gone.
 	calmPace, quickPace, hastyPace = 8, 16, 64
 	hastyRounds                    = 8
+	// maxRestarts bounds how often a stall wipes an inquiry, so that a host that keeps stalling still ends one.
+	maxRestarts = 2
 	// A node that has had no help for so long may join a parent that is full.
 	strandedRounds, strandedBeats = 8, 4
 )
@@ -26,6 +28,8 @@ type suspicion struct {
 	silent int           // rounds since anybody nearer the leader vouched for it
 	// vouchedUntil spares a parent that has answered, and is itself waiting, from being asked each round.
 	vouchedUntil election.Time
+
+	restarts int
 
 	shared bool // another node has given up on the same beat
 	hasty  bool
@@ -101,10 +105,12 @@ func (n *node) gapAt(pace time.Duration, link election.Link) time.Duration {
 // cannot use up its patience.
 func (n *node) investigate() {
 	s, link := &n.suspicion, n.net.Link(n.upstream.parent)
-	if n.now-s.next > n.claim.beat/2 {
-		*s = suspicion{next: n.now} // whatever stalled this node may have stalled the leader too
+	// Whatever stalled this node may have stalled the leader too.
+	stalled := n.now-s.next > n.claim.beat/2
+	if stalled && s.restarts < maxRestarts {
+		*s = suspicion{next: n.now, restarts: s.restarts + 1}
 	}
-	if n.isSure(link) {
+	if !stalled && n.isSure(link) {
 		n.conclude()
 		return
 	}

@@ -76,7 +76,11 @@ type tree struct {
 	reportedAt, reviewAt election.Time
 }
 
-func (n *node) crowded() bool { return n.net.GroupSize() > maxFanOut }
+// hasLongBook reports that there are too many known peers to send to them all at once.
+func (n *node) hasLongBook() bool { return n.net.GroupSize() > maxFanOut }
+
+// crowded reports that the island is too large for a roll call, or the address book for finding it.
+func (n *node) crowded() bool { return n.claim.size > maxFanOut || n.net.GroupSize() > vastGroup }
 
 func (n *node) child(id string) *child {
 	for i := range n.tree.children {
