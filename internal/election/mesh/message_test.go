@@ -30,6 +30,7 @@ func follower(c claim) (*node, *recorder) {
 	net := &recorder{}
 	n := newNode(0, election.Settings{ID: "me", Boot: 7, Members: []string{"me"}, Beat: time.Second, Patience: 2 * time.Second, Tier: 1, Priority: 100}, net)
 	n.state, n.claim, n.upstream = following, c, upstream{parent: "up", hops: 2}
+	n.joinCensus("up")
 	return n, net
 }
 
@@ -53,9 +54,10 @@ func TestMessagesKeepTheirLayout(t *testing.T) {
 		want string
 	}{
 		{func() { n.offer("child") }, stance + "c0843d0602e807ab02017801790003" + "75726c000001aa01bb00"},
-		{n.report, stance + "01000000026d650164000000ab02010100"},
+		{n.report, stance + "01000000026d650164000000ab020100"},
 		{func() { n.send("peer", kindProbe, 0) }, stance},
 		{func() { n.tellLeader(kindRival, &n.claim.head, time.Millisecond) }, stance + sampleHead + "e807"},
+		{func() { n.count.collector = "former"; n.answerCensus() }, stance + "ab0201"},
 	} {
 		c.send()
 		if got := hex.EncodeToString(net.last.Body); got != c.want {
@@ -102,7 +104,7 @@ func TestLargestMessagesFit(t *testing.T) {
 	}
 
 	report := n.compose(flagMulticast, &n.claim.head)
-	report.summary(&summary{maxSize, MaxPeers, maxLag, true, [successorCount]rank{top, top, top}, top, maxCounter, maxSize, true})
+	report.summary(&summary{maxSize, MaxPeers, maxLag, true, [successorCount]rank{top, top, top}, top, maxCounter, maxSize})
 	report.bytes(make([]byte, election.MaxAnswer))
 	if len(*report) > election.MaxBody {
 		t.Errorf("a report takes %d bytes of %d", len(*report), election.MaxBody)
