@@ -159,6 +159,9 @@ func (n *node) heedInquiry(m *message) {
 	if m.from != n.claim.successors[0] || s.shared || s.total > 0 && !m.has(flagHush) || n.claim.depth > 1 && !n.crowded() {
 		return
 	}
+	if m.hops > n.upstream.hops {
+		return // this node vouches for it, so each would wait for the other
+	}
 	link := n.net.Link(n.upstream.parent)
 	s.next = max(n.upstream.beatAt+n.lateAfter(successorCount, link), n.now)
 	if m.has(flagHush) {

@@ -29,6 +29,7 @@ const (
 type contact struct {
 	peer           string
 	rival          head
+	beating        bool // the rival has made a new beat since the contact began
 	since, heardAt election.Time
 	probeAt        election.Time
 
@@ -49,18 +50,24 @@ func (n *node) touch(peer string, rival *head) {
 	c := &n.contact
 	switch {
 	case c.peer == "" || rival.boot != c.rival.boot && n.isMorePressing(rival, &c.rival):
-		c.since, c.probeAt = n.now, n.now
+		c.since, c.probeAt, c.beating = n.now, n.now, false
 	case rival.boot != c.rival.boot:
 		return
 	case n.now-c.heardAt > n.contactTimeout():
-		c.since = n.now
+		c.since, c.beating = n.now, false
+	case rival.seq > c.rival.seq:
+		c.beating = true
 	}
 	c.peer, c.rival, c.heardAt = peer, *rival, n.now
 	held := n.now - c.since
 	if n.state == following {
 		held = min(held, n.steadiness()) // the way to this node's leader must have held too
 	}
-	n.passRival(rival, held)
+	news := *rival
+	if !c.beating {
+		news.tally, news.holding = 0, false // it may be dead, and nobody should yield to its last words
+	}
+	n.passRival(&news, held)
 }
 
 // isMorePressing chooses between two rivals. One of the same tier can be settled at once.
@@ -153,6 +160,7 @@ func (n *node) newsLife() time.Duration {
 
 func (n *node) contest(rival *head) {
 	o, c := &n.office, &n.claim
+	n.endContestIfQuiet() // after a pause, this news may come before the beat that would have ended it
 	o.contestUntil = n.now + n.newsLife()
 	switch {
 	case c.tally == 0 && c.census == 0:
