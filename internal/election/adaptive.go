@@ -56,4 +56,5 @@ type Link struct {
 	LossOut   float64       // of packets to the peer, as it reports
 	RoundTrip time.Duration // smoothed
 	Jitter    time.Duration // mean deviation of the round trip
+	Slowed    bool          // the last round trip took much longer than those
 }

@@ -67,6 +67,7 @@ func (l *link) countArrival(counter, previousTop uint64) {
 // whose drift would swamp a short trip after a long wait.
 func (l *link) sampleRoundTrip(now Time, sinceEcho, held, beat time.Duration) (queued time.Duration) {
 	sample := max(sinceEcho-held, time.Microsecond)
+	l.Slowed = l.RoundTrip != 0 && sample > l.RoundTrip+4*l.Jitter+beat/16
 	switch {
 	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
 	case l.RoundTrip == 0:

@@ -79,7 +79,7 @@ func (n *node) widen(link election.Link) {
 	case s.sweptAt > 0:
 		since := s.total - s.sweptAt - n.roundsInFlight(link)
 		s.looked = s.looked || since > 0
-		if since >= sweepAgain || s.calling && since >= callAgain && !n.allPresent() {
+		if since >= sweepAgain || since >= callAgain && (s.calling || n.mayHaveMissed(link)) && !n.allPresent() {
 			n.sweepForBeat()
 		}
 	case s.heardFellow || s.shared || (!first || s.total >= widenAnyway) && n.ownQueue() == 0:
@@ -128,8 +128,13 @@ func (n *node) hasAnswered(peer string) bool {
 
 func (n *node) allPresent() bool { return len(n.suspicion.present) >= n.claim.size-2 }
 
-// allHaveLooked reports that no path to the leader can be left unfound: every member has answered this
-// node, or all have had the time to try their own links. A crowd is taken to be well connected.
+// noPathIsLeft reports that further rounds would find no way to the leader.
+func (n *node) noPathIsLeft(link election.Link) bool {
+	return n.allHaveLooked() && (!n.mayHaveMissed(link) || n.isFirstSuccessor() && n.allPresent())
+}
+
+// allHaveLooked reports that every member has answered this node, or that all have had the time to try
+// their own links once. A crowd is taken to be well connected.
 func (n *node) allHaveLooked() bool {
 	s := &n.suspicion
 	switch {
@@ -147,6 +152,11 @@ func (n *node) allHaveLooked() bool {
 	}
 	sweep := time.Duration(n.net.Entries()) * max(n.claim.beat/sweepRate, link.RoundTrip/2)
 	return n.now >= began+n.claim.beat/2+sweep+2*n.claim.lag+2*allowance(link)
+}
+
+// mayHaveMissed reports that packets are being lost, so that one sweep may not find the only path.
+func (n *node) mayHaveMissed(link election.Link) bool {
+	return (lossOf(link) > traceOfLoss || n.suspicion.witness.missed > 0) && !n.crowded() && !n.isCongested()
 }
 
 // heedInquiry takes a fellow's probe. If it is the first successor's, the inquiry is left to it for a while.

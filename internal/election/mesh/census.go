@@ -35,9 +35,7 @@ func (n *node) openCensus() {
 	o.countBy = n.now + beats*n.Beat + 2*island.lag + time.Duration(island.depth)*n.Beat/reviewDelay
 	o.expected, o.grown = island.size, false
 	n.reviewSoon()
-	if n.claim.census = n.seq + 1; n.claim.tally == 0 {
-		n.claim.reign = (n.now - o.since).Truncate(n.Beat)
-	}
+	n.claim.census, n.claim.reign = n.seq+1, (n.now - o.since).Truncate(n.Beat)
 	n.joinCensus("")
 	n.publish(island)
 }
@@ -97,6 +95,7 @@ func (n *node) closeCensus(island summary) bool {
 	if n.claim.census == 0 || !complete && n.now < o.countBy {
 		return false
 	}
-	n.claim.census, n.claim.tally, o.countBy = 0, max(n.claim.tally, island.tally), never
+	n.claim.census, n.claim.tally = 0, max(n.claim.tally, island.tally)
+	o.countBy, o.frozenAt = never, n.now
 	return true
 }

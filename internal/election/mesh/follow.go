@@ -173,7 +173,9 @@ func (n *node) accept(m *message) error {
 		n.floodNeighbours(m.from)
 	}
 	if adopted || moved || n.reportIsDue(m) {
-		n.report()
+		for range n.reportCopies(m) {
+			n.report()
+		}
 	}
 	n.tryLeaderDirectly()
 	n.announceMerge()

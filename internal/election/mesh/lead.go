@@ -28,11 +28,13 @@ type office struct {
 	countBy      election.Time // the census under way closes by then
 	expected     int           // the routine count as it opened
 	grown        bool          // by a merge, since it opened
+	frozenAt     election.Time // when the last census closed
 	contestUntil election.Time // the merge key stays frozen until then
 
 	superiorSince, superiorUntil election.Time // news of a leader of a higher tier
 
-	handover handover
+	challengedSince election.Time
+	handover        handover
 }
 
 // beginClaim starts a claim that inherits the last one's knowledge of the island.
@@ -56,6 +58,7 @@ func (n *node) beginClaim(p phase) {
 	n.office = office{
 		beatAt: n.now + n.Beat, announcingUntil: n.now + n.Beat + old.lag + n.slowestNeighbour(),
 		reportsBy: n.now + n.Beat/4 + old.lag, shortSince: never, countBy: never, superiorUntil: n.now - 1,
+		challengedSince: never,
 	}
 }
 
@@ -109,8 +112,11 @@ func (n *node) publish(island summary) {
 	c := &n.claim
 	if n.now >= n.office.reportsBy {
 		c.size, c.depth, c.lag = island.size, island.depth, island.lag
-		for i, r := range island.best {
-			c.successors[i] = r.id
+		// A leader that has gone deaf loses its children one by one, which says nothing about them.
+		if n.now-n.heardAt < (graceBeats-1)*n.Beat {
+			for i, r := range island.best {
+				c.successors[i] = r.id
+			}
 		}
 	}
 	n.advance()

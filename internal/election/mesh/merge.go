@@ -12,7 +12,7 @@ import (
 // When two islands meet, no follower changes sides. The nodes at the border keep in touch and pass the
 // rival's head to their own leader. Each leader counts its island afresh, freezes the result, and yields
 // only to a frozen key that beats its own. Both compare the same two keys, so exactly one yields. A
-// leader that has absorbed another island counts again, but its key can only rise, so that still holds.
+// leader whose key is out of date counts again, but its key can only rise, so that still holds.
 
 const (
 	// contactBeats is how long a border link may be silent before it counts as broken.
@@ -76,6 +76,14 @@ func (n *node) isMorePressing(a, b *head) bool {
 		return a.tier == n.claim.tier
 	}
 	return a.tier > b.tier || a.tier == b.tier && compareKeys(a, b) > 0
+}
+
+// superiorAtHand names a neighbour whose leader has a higher tier than this node, or returns "".
+func (n *node) superiorAtHand() string {
+	if c := &n.contact; c.rival.tier > n.Tier && n.now-c.heardAt < n.contactTimeout() {
+		return c.peer
+	}
+	return ""
 }
 
 func (n *node) contactTimeout() time.Duration {
@@ -166,7 +174,7 @@ func (n *node) contest(rival *head) {
 	case c.tally == 0 && c.census == 0:
 		n.openCensus()
 	case c.census != 0 || rival.tally == 0 || compareKeys(rival, &c.head) <= 0:
-	case o.grown:
+	case o.grown || n.now-o.frozenAt > n.newsLife(): // the rival's key may be much newer than this one
 		n.openCensus()
 	case rival.tally > c.tally:
 		n.yield(rival, fmt.Sprintf("has the larger island (%d to %d)", rival.tally, c.tally))

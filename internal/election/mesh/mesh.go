@@ -55,6 +55,8 @@ type node struct {
 	net election.Network
 	now election.Time // of the call in progress
 
+	heardAt election.Time // when any message last came
+
 	state state
 	claim claim  // the one followed or made; on an orphan, the last one
 	seq   uint64 // of this node's own last beat, in whatever term
@@ -104,7 +106,7 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 	if m.majority != (n.Lease != nil) {
 		return election.Mismatch("the sender runs in the other mode; give all nodes the same mode")
 	}
-	n.now = now
+	n.now, n.heardAt = now, now
 	defer n.settle()
 	m.proved = n.isRecent(m)
 	n.noticeRestart(m.from)

@@ -18,6 +18,8 @@ const (
 	queueAllowance, maxBacklogBeats = 4, 128
 	// lossyAbove is the loss at which a link gets more reports and more grace.
 	lossyAbove = 0.04
+	// traceOfLoss is the estimate of a link that has lost one of its last few dozen packets.
+	traceOfLoss = 0.01
 )
 
 // lossOf takes the worse direction, as the one with fewer packets is measured more slowly.

@@ -62,8 +62,14 @@ func (n *node) watchForBreak(m *message) {
 }
 
 func (n *node) considerPreemption(island summary) {
-	r := island.challenger
+	r, o := island.challenger, &n.office
 	if r.id == "" || !r.beats(n.rank()) {
+		o.challengedSince = never
+		return
+	}
+	// A better node may be about to earn its turn, and could not preempt this one afterwards.
+	o.challengedSince = min(o.challengedSince, n.now)
+	if island.best[0].beats(r) && n.now-o.challengedSince < breakBeats*n.Beat+2*island.lag {
 		return
 	}
 	measure := "priority"

@@ -68,9 +68,13 @@ func (n *node) isFirstSuccessor() bool {
 	return n.claim.phase == reigning && n.claim.successors[0] == n.ID
 }
 
-// Doubt starts a quick check. A live leader passes it by answering any one probe.
+// Doubt starts a quick check. A live leader passes it by answering any one probe. Over a link that has
+// just lost or delayed a packet it might not, so there the usual wait applies.
 func (n *node) Doubt(now election.Time, peer string) {
 	n.now = now
+	if link := n.net.Link(peer); lossOf(link) > traceOfLoss || link.Slowed {
+		return
+	}
 	if n.state == following && peer == n.claim.id && peer == n.upstream.parent && n.isFirstSuccessor() && !n.suspicion.hasty {
 		n.suspicion = suspicion{next: now, hasty: true}
 		n.investigate()
@@ -152,10 +156,10 @@ func (n *node) isSure(link election.Link) bool {
 		return false
 	}
 	needed = max(needed, n.leastRounds())
-	if s.shared && s.total >= needed+inFlight && n.allHaveLooked() {
+	if s.shared && s.total >= needed+inFlight && n.noPathIsLeft(link) {
 		return true
 	}
-	if n.allHaveLooked() {
+	if n.noPathIsLeft(link) {
 		needed = max(needed, n.roundsByWitness())
 	} else {
 		needed = max(needed, unconfirmedRounds)
@@ -196,13 +200,15 @@ func (n *node) giveUp(why string, mayTakeOver bool) {
 	if n.claim.phase == reigning {
 		n.why = why
 	}
-	first := n.isFirstSuccessor()
+	first, superior := n.isFirstSuccessor(), n.superiorAtHand()
 	n.becomeOrphan()
-	if first && mayTakeOver && n.canLead() {
+	if superior != "" {
+		n.ask(superior) // with no leader to keep, there is no reason to wait out the preempt delay
+	} else if first && mayTakeOver && n.canLead() {
 		n.takeOver("this node was next in line")
 		return
 	}
-	if n.suspicion.looked && !n.suspicion.outranked {
+	if n.suspicion.looked && !n.suspicion.outranked && superior == "" {
 		n.campaign.standAt = n.now // it has been asking around, and has met nobody to wait for
 	}
 	n.startSweep()

@@ -286,6 +286,14 @@ func (n *node) reportIsDue(m *message) bool {
 		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
 }
 
+// reportCopies insists once a repeated report has gone unheard too, if the leader may need this node's count.
+func (n *node) reportCopies(m *message) int {
+	if n.MinIsland > 1 && n.now-m.heard > n.reportPeriod()+2*n.claim.beat+allowance(n.net.Link(m.from)) {
+		return insistence
+	}
+	return 1
+}
+
 func (n *node) report() {
 	n.tree.reported, n.tree.reportedAt, n.tree.reviewAt = n.summarize(), n.now, never
 	var f flags
