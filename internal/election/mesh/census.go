@@ -35,7 +35,7 @@ func (n *node) openCensus() {
 	o.countBy = n.now + beats*n.Beat + 2*island.lag + time.Duration(island.depth)*n.Beat/reviewDelay
 	o.expected, o.grown = island.size, false
 	n.reviewSoon()
-	n.claim.census, n.claim.reign = n.seq+1, (n.now - o.since).Truncate(n.Beat)
+	n.claim.census = n.seq + 1
 	n.joinCensus("")
 	n.publish(island)
 }
@@ -96,6 +96,7 @@ func (n *node) closeCensus(island summary) bool {
 		return false
 	}
 	n.claim.census, n.claim.tally = 0, max(n.claim.tally, island.tally)
+	n.claim.reign = (n.now - o.since).Truncate(n.Beat)
 	o.countBy, o.frozenAt = never, n.now
 	return true
 }

@@ -111,6 +111,9 @@ func (n *node) onOwnLeadersBeat(m *message) error {
 
 func (n *node) onOtherClaim(m *message) error {
 	h := &m.claim.head
+	if n.grip() == late && n.claim.phase == reigning && h.id == n.claim.id && h.phase == standing {
+		n.giveUp(fmt.Sprintf("leader %s restarted", h.id), true)
+	}
 	if h.phase != reigning || !n.wants(h) { // else a first successor would take over just before it follows
 		n.heedGivingUp(h.succeeds)
 	}

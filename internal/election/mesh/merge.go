@@ -29,9 +29,11 @@ const (
 type contact struct {
 	peer           string
 	rival          head
-	beating        bool // the rival has made a new beat since the contact began
 	since, heardAt election.Time
 	probeAt        election.Time
+
+	olderSeq uint64 // the rival's beats up to this one may be older than the contact
+	beating  bool   // a newer one has come, in answer to this node
 
 	passed     head // the last that went up the tree
 	passedHeld time.Duration
@@ -39,8 +41,9 @@ type contact struct {
 
 func (c *contact) forget() { *c = contact{probeAt: never} }
 
-// touch notes that peer follows another live leader.
-func (n *node) touch(peer string, rival *head) {
+// touch notes that the sender follows another leader.
+func (n *node) touch(m *message) {
+	rival := &m.claim.head
 	if n.state == orphan || n.claim.phase != reigning || rival.phase != reigning || rival.id == n.claim.id || n.graves.hold(rival.mark) {
 		return
 	}
@@ -50,15 +53,14 @@ func (n *node) touch(peer string, rival *head) {
 	c := &n.contact
 	switch {
 	case c.peer == "" || rival.boot != c.rival.boot && n.isMorePressing(rival, &c.rival):
-		c.since, c.probeAt, c.beating = n.now, n.now, false
+		c.since, c.probeAt = n.now, n.now
 	case rival.boot != c.rival.boot:
 		return
 	case n.now-c.heardAt > n.contactTimeout():
-		c.since, c.beating = n.now, false
-	case rival.seq > c.rival.seq:
-		c.beating = true
+		c.since = n.now
 	}
-	c.peer, c.rival, c.heardAt = peer, *rival, n.now
+	c.peer, c.rival, c.heardAt = m.from, *rival, n.now
+	n.watchRival(m)
 	held := n.now - c.since
 	if n.state == following {
 		held = min(held, n.steadiness()) // the way to this node's leader must have held too
@@ -68,6 +70,16 @@ func (n *node) touch(peer string, rival *head) {
 		news.tally, news.holding = 0, false // it may be dead, and nobody should yield to its last words
 	}
 	n.passRival(&news, held)
+}
+
+// watchRival looks for a sign of life. Beats are on their way for a while after their leader has died.
+func (n *node) watchRival(m *message) {
+	c, link := &n.contact, n.net.Link(m.from)
+	if n.now == c.since || n.now-c.since < time.Duration(m.hops)*link.RoundTrip {
+		c.olderSeq, c.beating = m.claim.seq, false
+	}
+	prompt := n.now-m.heard <= allowance(link)+n.beat()/calmPace
+	c.beating = c.beating || prompt && m.claim.seq > c.olderSeq
 }
 
 // isMorePressing chooses between two rivals. One of the same tier can be settled at once.
@@ -118,7 +130,7 @@ func (n *node) passRival(rival *head, held time.Duration) {
 		n.confront(rival, held)
 		return
 	}
-	if c := &n.contact; !c.passed.covers(rival.mark) || held > c.passedHeld+n.claim.beat/4 {
+	if c := &n.contact; !c.passed.covers(rival.mark) || rival.tally > c.passed.tally || held > c.passedHeld+n.claim.beat/4 {
 		c.passed, c.passedHeld = *rival, held
 		// Nobody asks for this again, and on a long way the losses multiply.
 		for range 1 + min(int(lossOf(n.net.Link(n.upstream.parent))*10), maxRivalCopies) {

@@ -119,6 +119,6 @@ func (n *node) meet(m *message) {
 	case n.wants(theirs):
 		n.ask(m.from)
 	case m.proved:
-		n.touch(m.from, theirs)
+		n.touch(m)
 	}
 }
