@@ -12,6 +12,8 @@ const (
 	widenAfter, widenAnyway = 3, 24
 	// Rounds between sweeps, and between roll calls, which try only those that have not answered.
 	sweepAgain, callAgain = 24, 4
+	// detourRounds gives a search over lossy links the time for a few more sweeps.
+	detourRounds = 48
 	// witnessCandidates is how many of a sweep's peers are asked to answer, while no witness is found.
 	witnessCandidates = 8
 	// hushRounds is enough for the first successor to finish its inquiry unaided.
@@ -34,6 +36,7 @@ type canvass struct {
 	present  []string
 
 	hushing     bool // it has told the others to wait, so it owes them the beat
+	hushed      bool // it has been told to wait, until the first successor asks for more
 	heardFellow bool // this node is not deaf
 	outranked   bool // a fellow has a better rank
 }
@@ -79,7 +82,7 @@ func (n *node) widen(link election.Link) {
 	case s.sweptAt > 0:
 		since := s.total - s.sweptAt - n.roundsInFlight(link)
 		s.looked = s.looked || since > 0
-		if since >= sweepAgain || since >= callAgain && (s.calling || n.mayHaveMissed(link)) && !n.allPresent() {
+		if since >= sweepAgain || since >= callAgain && (s.calling && !n.allPresent() || n.mayHaveMissed(link)) {
 			n.sweepForBeat()
 		}
 	case s.heardFellow || s.shared || (!first || s.total >= widenAnyway) && n.ownQueue() == 0:
@@ -97,6 +100,9 @@ func (n *node) sweepForBeat() {
 			s.hushing = true
 		} else if !n.crowded() {
 			s.calling, s.calledAt = true, n.now
+			if s.hushing {
+				s.present = nil // those that have answered must be woken too
+			}
 		}
 	}
 	s.sweptAt = s.total
@@ -166,7 +172,7 @@ func (n *node) heedInquiry(m *message) {
 	if m.has(flagWitness) && m.from == n.claim.successors[0] {
 		n.send(n.upstream.parent, kindProbe, flagAsking) // another path to the leader, which loss may spare
 	}
-	if m.from != n.claim.successors[0] || s.shared || s.total > 0 && !m.has(flagHush) || n.claim.depth > 1 && !n.crowded() {
+	if m.from != n.claim.successors[0] || s.shared || s.total > 0 && !s.hushed && !m.has(flagHush) || n.claim.depth > 1 && !n.crowded() {
 		return
 	}
 	if m.hops > n.upstream.hops {
@@ -174,7 +180,7 @@ func (n *node) heedInquiry(m *message) {
 	}
 	link := n.net.Link(n.upstream.parent)
 	s.next = max(n.upstream.beatAt+n.lateAfter(successorCount, link), n.now)
-	if m.has(flagHush) {
+	if s.hushed = m.has(flagHush); s.hushed {
 		link.RoundTrip += n.upstream.backlog // the successor may have been last in the leader's queue
 		s.next = n.now + hushRounds*n.gapAt(quickPace, link) + 2*allowance(link)
 	}

@@ -162,8 +162,13 @@ func (n *node) seekEntry() {
 		c := n.child(id)
 		inTree := n.state == following && id == n.upstream.parent && n.grip() == fresh ||
 			n.grip() == fresh && c != nil && c.boot == n.claim.boot
-		if !inTree && (id != n.ID || s.sweep > 0) && !n.hasAnswered(id) {
-			n.net.Seek(s.cursor, kindProbe, *n.compose(n.seeking(), &n.claim.head))
+		f, skip := n.seeking(), inTree || id == n.ID && s.sweep == 0
+		if n.hasAnswered(id) {
+			// It sends the next beat that it gets, but only once.
+			f, skip = f|flagQuiet, skip || !n.mayHaveMissed(n.net.Link(n.upstream.parent))
+		}
+		if !skip {
+			n.net.Seek(s.cursor, kindProbe, *n.compose(f, &n.claim.head))
 			return
 		}
 		if s.sweep > 0 {

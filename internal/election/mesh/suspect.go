@@ -159,9 +159,12 @@ func (n *node) isSure(link election.Link) bool {
 	if s.shared && s.total >= needed+inFlight && n.noPathIsLeft(link) {
 		return true
 	}
-	if n.noPathIsLeft(link) {
+	switch {
+	case n.noPathIsLeft(link):
 		needed = max(needed, n.roundsByWitness())
-	} else {
+	case n.claim.depth == 1 && n.mayHaveMissed(link):
+		needed = max(needed, unconfirmedRounds) + detourRounds // a member that is missing too may be the way
+	default:
 		needed = max(needed, unconfirmedRounds)
 	}
 	// A node that hushed the others gives them their turn to look, unless the network has no room for it.

@@ -34,6 +34,23 @@ func TestNoSeedBreaksAPromise(t *testing.T) {
 	}
 }
 
+// Races that need so many faults at once that no short scenario holds them.
+func TestRareRaces(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"the first successor hushes the relay that vouches for it": 15037,
+		"a dead leader's follower passes on its merge key":         15447,
+		"a dead rival's beats are still on their way":              12725,
+		"a border node is deaf and mute by turns":                  24316,
+		"one merge key is much older than the other":               23855,
+		"a false sign of death comes during a fade":                28096,
+		"sudden loss hides a member that the leader needs":         20787,
+	} {
+		if result := execute(t, soak.Draw(seed), scenario.Options{}); !result.OK() {
+			t.Errorf("%s (seed %d): %v", name, seed, result.Violations)
+		}
+	}
+}
+
 // replay runs a scenario from the file that it would be saved as.
 func replay(t *testing.T, s *scenario.Scenario, options scenario.Options) scenario.Result {
 	t.Helper()
