@@ -132,7 +132,15 @@ func (n *node) hasAnswered(peer string) bool {
 	return n.state == following && n.suspicion.calling && slices.Contains(n.suspicion.present, peer)
 }
 
-func (n *node) allPresent() bool { return len(n.suspicion.present) >= n.claim.size-2 }
+// allPresent does not believe a recent fall in the island's size if packets are being lost: the count
+// misses a branch that is between parents.
+func (n *node) allPresent() bool {
+	size := n.claim.size
+	if n.isLossy(n.upstream.parent) {
+		size = n.upstream.peakSize
+	}
+	return len(n.suspicion.present) >= size-2
+}
 
 // noPathIsLeft reports that further rounds would find no way to the leader.
 func (n *node) noPathIsLeft(link election.Link) bool {

@@ -21,6 +21,8 @@ type upstream struct {
 	adoptedAt   election.Time
 	retryAt     election.Time // when to try the leader directly
 	retryGap    time.Duration
+	peakSize    int // of the island, in the last few beats
+	peakAt      election.Time
 }
 
 // maxRetryGap, in beats, is how seldom a node behind a relay comes to try the leader directly.
@@ -157,6 +159,9 @@ func (n *node) accept(m *message) error {
 		n.watchForBreak(m)
 	}
 	up.beatAt = n.now
+	if c.size >= up.peakSize || n.now-up.peakAt > (reportBeats+graceBeats)*c.beat {
+		up.peakSize, up.peakAt = c.size, n.now
+	}
 	up.multicast = max(up.multicast-1, 0)
 	up.backlog = m.backlog
 	hushedOthers := n.suspicion.hushing && !adopted
