@@ -131,6 +131,9 @@ func (n *node) reviewCampaign(island summary) {
 		c.largest, c.quietFrom, c.winAt = island.size, n.now, n.now
 	}
 	c.winAt = max(c.winAt, c.quietFrom+n.quietWindow(island)) // slower links may have turned up meanwhile
+	if island.straggler {
+		c.winAt = max(c.winAt, n.now+n.Beat/2)
+	}
 	enough := n.mayLead(island.size)
 	searching := n.seeker.sweep > 0 && island.size < n.net.GroupSize()
 	switch {

@@ -72,6 +72,7 @@ type node struct {
 	graves    graves
 	tree      tree
 	campaign  campaign
+	straggler straggler
 	office    office
 	contact   contact
 	count     count
@@ -113,6 +114,7 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 	if m.proved {
 		n.term = max(n.term, m.claim.term)
 		n.noteNeighbour(m.from)
+		n.watchStraggler(m)
 	}
 	switch from.Kind {
 	case kindHeartbeat:
@@ -205,6 +207,9 @@ func (n *node) mayLead(size int) bool { return n.Lease != nil || size >= n.MinIs
 
 // leads reports that this node has won an election. In majority mode it may still lack the lease.
 func (n *node) leads() bool { return n.state == claiming && n.claim.phase == reigning }
+
+// hasLeader reports that this node makes or follows the claim of a winner.
+func (n *node) hasLeader() bool { return n.state != orphan && n.claim.phase == reigning }
 
 // shares reports that h is a beat, old or new, of the claim that this node follows or makes.
 func (n *node) shares(h *head) bool { return n.state != orphan && h.boot == n.claim.boot }

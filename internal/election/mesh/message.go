@@ -35,6 +35,7 @@ const (
 	flagStranded        // Probe: nobody else has helped, so take me even if you are full
 	flagKeep            // Detach: go on sending me beats for a while
 	flagMulticast       // Report: the parent's multicast beats arrive
+	flagStraggler       // Report: a neighbour of this subtree still waits for the old leader
 )
 
 // Bounds on fields, so that no sum of them overflows.
@@ -233,6 +234,7 @@ func (m *message) decode(from election.Message, net election.Network) error {
 		m.backlog = r.duration(maxLag)
 	case kindReport:
 		r.summary(&m.summary)
+		m.summary.straggler = m.has(flagStraggler)
 		m.answer = r.Bytes(election.MaxAnswer)
 	case kindRival, kindMerged:
 		r.head(&m.other)

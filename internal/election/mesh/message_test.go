@@ -104,7 +104,7 @@ func TestLargestMessagesFit(t *testing.T) {
 	}
 
 	report := n.compose(flagMulticast, &n.claim.head)
-	report.summary(&summary{maxSize, MaxPeers, maxLag, true, [successorCount]rank{top, top, top}, top, maxCounter, maxSize})
+	report.summary(&summary{maxSize, MaxPeers, maxLag, true, [successorCount]rank{top, top, top}, top, true, maxCounter, maxSize})
 	report.bytes(make([]byte, election.MaxAnswer))
 	if len(*report) > election.MaxBody {
 		t.Errorf("a report takes %d bytes of %d", len(*report), election.MaxBody)

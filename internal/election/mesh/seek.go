@@ -76,7 +76,7 @@ func (n *node) seekSoon() { n.seeker.next = min(n.seeker.next, n.now+n.Beat/2) }
 
 func (n *node) seek() {
 	s := &n.seeker
-	settled := n.state != orphan && n.claim.phase == reigning
+	settled := n.hasLeader()
 	if n.now >= s.beaconAt {
 		n.net.Beacon()
 		s.beaconAt = n.now + unsettledBeaconGap*n.Beat

@@ -31,6 +31,7 @@ type summary struct {
 	lossy       bool
 	best        [successorCount]rank
 	challenger  rank // the best node that would preempt the leader
+	straggler   bool // a node in it sees one
 
 	census uint64
 	tally  int // nodes that have answered that census through this one
@@ -234,7 +235,7 @@ func (n *node) onDetach(m *message) {
 
 // summarize describes the tree below this node. A claimant is not its own successor.
 func (n *node) summarize() summary {
-	s := summary{size: 1, census: n.claim.census, tally: n.tally()}
+	s := summary{size: 1, straggler: n.seesStraggler(), census: n.claim.census, tally: n.tally()}
 	if n.state == following && n.canLead() {
 		s.best[0] = n.rank()
 	}
@@ -251,6 +252,7 @@ func (n *node) summarize() summary {
 		}
 		s.size, s.depth = min(s.size+c.size, maxSize), max(s.depth, c.depth)
 		s.lag, s.lossy = max(s.lag, c.lag), s.lossy || c.lossy
+		s.straggler = s.straggler || c.straggler && n.claim.phase == standing
 		for _, r := range c.best {
 			s.consider(r)
 		}
@@ -283,7 +285,7 @@ func (n *node) reportIsDue(m *message) bool {
 	}
 	return sinceReport > routine || n.now-m.heard > unacknowledged || lossOf(link) > lossyAbove ||
 		!m.multicast && !m.has(flagCounted) && sinceReport > link.RoundTrip ||
-		n.claim.census != 0 || n.challenges() && n.tree.reported.challenger.id == ""
+		n.claim.census != 0 || n.tree.reported.straggler || n.challenges() && n.tree.reported.challenger.id == ""
 }
 
 // reportCopies insists once a repeated report has gone unheard too, if the leader may need this node's count.
@@ -299,6 +301,9 @@ func (n *node) report() {
 	var f flags
 	if n.upstream.multicast > 0 {
 		f = flagMulticast
+	}
+	if n.tree.reported.straggler {
+		f |= flagStraggler
 	}
 	n.answer = n.answer[:0]
 	if n.Lease != nil && n.claim.phase == reigning {

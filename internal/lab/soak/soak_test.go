@@ -44,6 +44,8 @@ func TestRareRaces(t *testing.T) {
 		"one merge key is much older than the other":               23855,
 		"a false sign of death comes during a fade":                28096,
 		"sudden loss hides a member that the leader needs":         20787,
+		"the best node still waits, two hops from the candidate":   35641,
+		"a node that still waits stands between two candidates":    53883,
 	} {
 		if result := execute(t, soak.Draw(seed), scenario.Options{}); !result.OK() {
 			t.Errorf("%s (seed %d): %v", name, seed, result.Violations)
