@@ -11,8 +11,8 @@ import (
 const (
 	// crowdSample is how many strangers a new claimant tells in a crowd. The old tree carries the rest.
 	crowdSample = 48
-	// shortBeats is how long an island may look too small, as it does while a branch moves.
-	shortBeats = 2
+	// shortBeats is how long an island may look too small: as long as a branch may search for a new parent.
+	shortBeats = 6
 )
 
 // office is the state of a node that makes a claim.

@@ -4,8 +4,8 @@
 // There is one rule: follow the best live claim that you hear over a two-way link, and pass it on.
 // A node is always in one of three states:
 //
-//   - It follows another node's claim (follow.go). It relays each beat to its children and reports to
-//     its parent (tree.go), and when a beat is late it asks around before it gives up (suspect.go).
+//   - It follows another node's claim (follow.go). It relays each beat to its children (tree.go), reports
+//     to its parent (report.go), and when a beat is late it asks around before it gives up (suspect.go).
 //   - It is an orphan, with no claim. It waits its turn and then stands (elect.go).
 //   - It makes a claim of its own, as a candidate and then as leader (lead.go), until it hands over
 //     (handover.go) or meets a better leader (merge.go).

@@ -46,6 +46,9 @@ func TestRareRaces(t *testing.T) {
 		"sudden loss hides a member that the leader needs":         20787,
 		"the best node still waits, two hops from the candidate":   35641,
 		"a node that still waits stands between two candidates":    53883,
+		"a stale report overtakes a new one in a small island":     76363,
+		"a member turns to multicast as its reports are lost":      89759,
+		"a new leader's only member is slow to be counted":         77548,
 	} {
 		if result := execute(t, soak.Draw(seed), scenario.Options{}); !result.OK() {
 			t.Errorf("%s (seed %d): %v", name, seed, result.Violations)
