@@ -49,7 +49,7 @@ var mutants = []mutant{
 	{name: "lets the shorter reign win", function: "mesh.compareKeys", caughtAs: "P5",
 		statement: `if a.tally == b.tally && a.reign != b.reign { return cmp.Compare(b.reign, a.reign) }`},
 	{name: "yields to a higher tier at once", function: "mesh.node.confront", caughtAs: "P5",
-		statement: `held = n.PreemptDelay`},
+		statement: `delay := n.PreemptDelay; n.PreemptDelay = 0; defer func() { n.PreemptDelay = delay }()`},
 	{name: "never preempts", function: "mesh.node.considerPreemption", caughtAs: "P5",
 		statement: `return`},
 }
