@@ -79,7 +79,7 @@ func cloneAdvice(id, original string) string {
 }
 
 func (e *Engine) standAside(addr, informer string) {
-	e.drop(Cloned, addr, "")
+	e.drop(Cloned, addr, clashReason)
 	const odd = 0x9e3779b97f4a7c15
 	extra := Time((uint64(e.config.Boot) ^ e.stamp()) * odd >> 32 % clashBeats)
 	e.clash = clash{addr, informer, e.now + e.config.Heartbeat, e.now + (clashBeats+extra)*e.config.Heartbeat}
