@@ -38,7 +38,9 @@ func (n *node) refreshView() {
 	named := elected
 	if elected && n.Lease != nil {
 		tenure := n.Lease.Holder()
-		if named = tenure.Token != 0 && (n.state == following || n.holdsLease()); named {
+		// A leader whose lease lapsed during a handover has no use for another.
+		resumed := n.office.handover.cause != causeNone && tenure.Token != old.Token
+		if named = tenure.Token != 0 && (n.state == following || n.holdsLease() && !resumed); named {
 			v.Token, v.Until = tenure.Token, tenure.Until
 		}
 	}
