@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/engine"
 )
 
 // A node has no loop to queue for. The goroutine that has a packet, an alarm or a user's call takes the
@@ -119,6 +120,7 @@ func (n *Node) flush(now time.Duration) {
 		}
 	}
 	n.show(now, n.engine.View())
+	n.putSuccessorsFirst(out.Packets)
 	for _, p := range out.Packets {
 		if err := n.network.Send(p.To, p.Bytes); err != nil {
 			n.sendErrors++
@@ -131,6 +133,25 @@ func (n *Node) flush(now time.Duration) {
 	if out.Store != nil {
 		state := slices.Clone(out.Store)
 		n.workers.Go(func() { n.store(state) })
+	}
+}
+
+// putSuccessorsFirst orders a burst, as a real process can stop part way through one. A successor that
+// lacks a beat which others have cannot take over at once: they refuse it. Each peer's packets keep their order.
+func (n *Node) putSuccessorsFirst(packets []engine.Packet) {
+	if len(packets) < 2 {
+		return
+	}
+	for _, id := range n.engine.Position().Successors {
+		addr, front := n.engine.Addr(id), 0
+		for i, p := range packets {
+			if p.To == addr {
+				copy(packets[front+1:i+1], packets[front:i])
+				packets[front] = p
+				front++
+			}
+		}
+		packets = packets[front:]
 	}
 }
 

@@ -3,7 +3,9 @@ package doyen_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -259,6 +261,50 @@ func TestALeaderReportsItsLossBeforeItTellsAnyPeer(t *testing.T) {
 			t.Errorf("sent before reporting: %v; a has %+v", sentFirst.Load(), a.State())
 		}
 	})
+}
+
+func TestALeaderThatDiesPartWayThroughABeatIsReplacedOnTime(t *testing.T) {
+	followers := []string{"a", "b", "c", "d", "e", "f", "g"}
+	for sent := range len(followers) {
+		t.Run(fmt.Sprint("after ", sent, " packets"), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var network doyentest.Network
+				var left atomic.Int64
+				left.Store(math.MaxInt64)
+				died := make(chan struct{})
+				dying := faulty{Transport: network.Transport("z"), beforeSend: func(string) error {
+					n := left.Add(-1)
+					if n == -1 {
+						close(died)
+					}
+					if n < 0 {
+						return errors.New("the power is off")
+					}
+					return nil
+				}}
+				peers := append([]string{"z"}, followers...)
+				startOn(t, doyen.Host{}, doyen.Config{ID: "z", Keys: testKeys, Peers: peers, Transport: dying})
+				var nodes []*doyen.Node
+				for _, id := range followers { // the successor joins last, so it is the leader's last child
+					time.Sleep(20 * beat)
+					nodes = append(nodes, startOn(t, doyen.Host{}, doyen.Config{ID: id, Keys: testKeys, Peers: peers, Transport: network.Transport(id)}))
+				}
+				time.Sleep(40 * beat)
+				synctest.Wait()
+				left.Store(int64(sent))
+				<-died
+				time.Sleep(beat * 5 / 2)
+				if sent == 1 {
+					time.Sleep(4 * beat) // only the successor had that beat, so it has no witness
+				}
+				for i, node := range nodes {
+					if got := node.State().Leader; got != "g" {
+						t.Errorf("%s follows %q, want g", followers[i], got)
+					}
+				}
+			})
+		})
+	}
 }
 
 type stuckWriter chan struct{}
