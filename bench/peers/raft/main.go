@@ -40,15 +40,12 @@ func run(self string, peers []string, timeout time.Duration) error {
 		return ok
 	}))
 	go func() {
+		// A heartbeat may have come before the observer was in place.
+		if _, leader := node.LeaderWithID(); leader != "" {
+			announce(self, leader)
+		}
 		for change := range changes {
-			switch change.Data.(raft.LeaderObservation).LeaderID {
-			case raft.ServerID(self):
-				fmt.Println("leader")
-			case "":
-				fmt.Println("candidate")
-			default:
-				fmt.Println("follower")
-			}
+			announce(self, change.Data.(raft.LeaderObservation).LeaderID)
 		}
 	}()
 
@@ -57,6 +54,17 @@ func run(self string, peers []string, timeout time.Duration) error {
 		return node.LeadershipTransfer().Error()
 	}
 	return nil
+}
+
+func announce(self string, leader raft.ServerID) {
+	switch leader {
+	case raft.ServerID(self):
+		fmt.Println("leader")
+	case "":
+		fmt.Println("candidate")
+	default:
+		fmt.Println("follower")
+	}
 }
 
 func start(self string, peers []string, timeout time.Duration) (*raft.Raft, error) {
