@@ -19,7 +19,7 @@ func TestSuddenLossUnseatsNobody(t *testing.T) {
 			since := time.Now()
 			for _, percent := range []int{30, 50} {
 				g.must(g.lan.Lose(percent))
-				time.Sleep(beats(100))
+				time.Sleep(beats(200))
 			}
 			changed := changes(since, g.nodes)
 			t.Logf("%d changes of view", len(changed))
