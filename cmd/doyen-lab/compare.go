@@ -22,8 +22,6 @@ import (
 	"github.com/doyen/doyen/internal/lab/topology"
 )
 
-const defaultWatchBeats = 60
-
 type compareFlags struct {
 	compare.Options
 	sizes, topology, loss, html string
@@ -53,7 +51,7 @@ func newCompareCommand() *cobra.Command {
 	flags.IntVar(&f.Bitrate, "bitrate", 0, "`bits` a second of one radio channel that all nodes share (default none)")
 	flags.DurationVar(&f.Heartbeat, "heartbeat", engine.DefaultHeartbeat, "one beat")
 	flags.DurationVar(&f.Patience, "patience", 0, fmt.Sprintf("the least silence before a leader is given up (default %d beats)", engine.DefaultPatience))
-	flags.DurationVar(&f.Watch, "watch", 0, fmt.Sprintf("how long to look for false leaders before the kill (default %d beats)", defaultWatchBeats))
+	flags.DurationVar(&f.Watch, "watch", 0, fmt.Sprintf("how long to look for false leaders before the kill (default %d beats)", failover.WatchBeats))
 	flags.IntVar(&f.Trials, "trials", 20, "trials of each algorithm at each size")
 	flags.Uint64Var(&f.Seed, "seed", 1, "the same seed gives the same results")
 	flags.BoolVar(&f.json, "json", false, "print JSON in place of the table")
@@ -90,7 +88,7 @@ func (f *compareFlags) checkNumbers() (err error) {
 		return fmt.Errorf("--loss: %w", err)
 	}
 	f.Patience = cmp.Or(f.Patience, engine.DefaultPatience*f.Heartbeat)
-	f.Watch = cmp.Or(f.Watch, defaultWatchBeats*f.Heartbeat)
+	f.Watch = cmp.Or(f.Watch, failover.WatchBeats*f.Heartbeat)
 	// A trial's work grows with its length in beats, so the other times are bounded in beats too.
 	longest := min(1000*f.Heartbeat, time.Hour)
 	err = cmp.Or(
@@ -137,16 +135,23 @@ func (f *compareFlags) openNetworks(sized bool) error {
 	return nil
 }
 
-func (f *compareFlags) findAlgorithms() error {
+// lookUpAlgorithms reads --algorithm. No names stand for all.
+func lookUpAlgorithms(names []string) ([]election.Spec, error) {
 	wanted := map[string]bool{}
-	for _, name := range f.algorithms {
+	for _, name := range names {
 		spec, err := engine.Lookup(strings.TrimSpace(name))
 		if problem, bad := errors.AsType[*engine.ConfigError](err); bad {
-			return fmt.Errorf("--algorithm: %s", problem.Problem)
+			return nil, fmt.Errorf("--algorithm: %s", problem.Problem)
 		}
 		wanted[spec.Name] = true
 	}
-	f.Algorithms = slices.DeleteFunc(engine.Algorithms(), func(s election.Spec) bool { return len(wanted) > 0 && !wanted[s.Name] })
+	return slices.DeleteFunc(engine.Algorithms(), func(s election.Spec) bool { return len(wanted) > 0 && !wanted[s.Name] }), nil
+}
+
+func (f *compareFlags) findAlgorithms() (err error) {
+	if f.Algorithms, err = lookUpAlgorithms(f.algorithms); err != nil {
+		return err
+	}
 	n := len(f.Networks[0].IDs)
 	if !slices.ContainsFunc(f.Algorithms, func(s election.Spec) bool { return n <= s.MaxPeers }) {
 		return fmt.Errorf("--algorithm: the network has %d nodes, but the limit for bully and ring is %d; use mesh", n, fixed.MaxPeers)

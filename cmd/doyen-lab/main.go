@@ -31,6 +31,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newSoakCommand,
 		newStudyCommand,
 		newCompareCommand,
+		newTableCommand,
 	} {
 		root.AddCommand(command())
 	}

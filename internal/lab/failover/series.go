@@ -29,10 +29,15 @@ func Repeat(ctx context.Context, b batch.Batch, run Runner, setups []Setup, tria
 	// Each round covers every setup, so that the progress bar's estimate holds.
 	err := b.Run(ctx, len(setups)*trials, func(ctx context.Context, job int) (err error) {
 		i, trial := job%len(setups), job/len(setups)
-		results[i][trial], err = run(ctx, setups[i], seed*0x9e3779b97f4a7c15+uint64(len(setups[i].Topology.IDs))<<32+uint64(trial))
+		results[i][trial], err = run(ctx, setups[i], setups[i].TrialSeed(seed, trial))
 		return err
 	})
 	return results, err
+}
+
+// TrialSeed is the seed of one trial of a series, counted from zero.
+func (s Setup) TrialSeed(seed uint64, trial int) uint64 {
+	return seed*0x9e3779b97f4a7c15 + uint64(len(s.Topology.IDs))<<32 + uint64(trial)
 }
 
 // Replaced keeps the trials that ended with a new leader.

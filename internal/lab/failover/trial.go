@@ -16,6 +16,9 @@ import (
 	"github.com/doyen/doyen/internal/lab/topology"
 )
 
+// WatchBeats is the usual length of [Setup.Watch].
+const WatchBeats = 60
+
 // Setup is a group and its network.
 type Setup struct {
 	Node     engine.Config // of every node; Heartbeat must be set
@@ -30,6 +33,8 @@ type Setup struct {
 	Watch time.Duration
 	// GiveUp is how long the survivors have to agree. Zero means [Setup.Limit].
 	GiveUp time.Duration
+	// Observe, if set, is given each simulation before it begins.
+	Observe func(*sim.Sim)
 }
 
 // Outcome says how far a trial got.
@@ -97,6 +102,9 @@ func Simulate(ctx context.Context, s Setup, seed uint64) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if s.Observe != nil {
+		s.Observe(world)
+	}
 	group := islands(s.Topology, nil, sim.Nobody)[:1]
 	if !s.await(ctx, world, group, s.Limit()) {
 		return Result{}, ctx.Err()
@@ -144,7 +152,7 @@ func (s Setup) await(ctx context.Context, world *sim.Sim, islands [][]int, limit
 		return !slices.ContainsFunc(islands, func(island []int) bool { return !slices.Contains(island, world.Leader(island...)) })
 	}
 	end, lastPacket := world.Now()+limit, world.Sent().Packets+s.packetLimit()
-	for world.Now() < end && world.Sent().Packets < lastPacket && ctx.Err() == nil {
+	for world.Now() < end && world.Sent().Packets < lastPacket && !world.Halted() && ctx.Err() == nil {
 		if world.RunUntil(s.Node.Heartbeat, agreed) {
 			return true
 		}

@@ -3,6 +3,7 @@ package scenario_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,8 @@ func catalogue(t testing.TB) []string {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scenarios: %v", err)
 	}
-	return paths
+	// Package table runs its own, with more seeds.
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(nameOf(path), "table/") })
 }
 
 func nameOf(path string) string {

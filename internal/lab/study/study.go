@@ -83,6 +83,12 @@ func Run(ctx context.Context, o Options) (*Study, error) {
 	return s, err
 }
 
+// Setup is the study's experiment on one network.
+func Setup(algorithm election.Spec, network *topology.Topology, tick time.Duration, link sim.Link) failover.Setup {
+	node := engine.Config{Algorithm: algorithm, Heartbeat: ticksPerBeat * tick, Priority: engine.DefaultPriority}
+	return failover.Setup{Node: node, Topology: network, Link: link, Handling: tick, GiveUp: giveUpTicks(len(network.IDs)) * tick}
+}
+
 func (o Options) measure(ctx context.Context, b batch.Batch, run failover.Runner, tick time.Duration, link sim.Link) ([]Series, error) {
 	// The study's two come first, and then whatever else the engine has.
 	algorithms := engine.Algorithms()
@@ -94,8 +100,7 @@ func (o Options) measure(ctx context.Context, b batch.Batch, run failover.Runner
 			if err != nil {
 				return nil, err
 			}
-			node := engine.Config{Algorithm: algorithm, Heartbeat: ticksPerBeat * tick, Priority: engine.DefaultPriority}
-			setups = append(setups, failover.Setup{Node: node, Topology: network, Link: link, Handling: tick, GiveUp: giveUpTicks(n) * tick})
+			setups = append(setups, Setup(algorithm, network, tick, link))
 		}
 	}
 	b.Progress = o.Progress
