@@ -47,12 +47,13 @@ type bidder struct {
 
 // seat is what a bidder knows of one voter.
 type seat struct {
-	round   uint64 // the newest that it answered
-	asked   Time   // when that was sent
-	stance  stance
-	token   uint64
-	longest time.Duration
-	grant   grant
+	round       uint64 // the newest that it answered
+	asked       Time   // when that was sent
+	stance      stance
+	young, sole bool // as in a [tally]
+	token       uint64
+	longest     time.Duration
+	grant       grant
 }
 
 // grant is a voter's promise as the bidder may count it. The zero value is none.
@@ -106,7 +107,7 @@ func (b *bidder) tick(now Time) {
 		if now >= b.class.until {
 			b.class.taught = lesson{}
 		}
-		b.eager = b.class.teach(b.seats, now+b.config.Period) || b.eager || now >= b.retryAt()
+		b.eager = b.class.teach(now, b.seats, b.config.Period) || b.eager || now >= b.retryAt()
 	}
 	if now >= b.quietAt {
 		b.void = b.dropped
@@ -202,7 +203,7 @@ func (b *bidder) record(t *tally) {
 				continue
 			}
 			if t.round > s.round || t.round == s.round && st >= s.stance {
-				*s = seat{t.round, asked, st, max(s.token, t.token), t.longest, s.grant}
+				*s = seat{t.round, asked, st, t.young.has(i), t.sole.has(i), max(s.token, t.token), t.longest, s.grant}
 			}
 			if st == willing && b.phase >= bidding && t.round >= b.from && (s.grant.period == 0 || asked > s.grant.asked) {
 				s.grant = grant{asked, t.granted}

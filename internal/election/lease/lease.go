@@ -190,7 +190,7 @@ func (l *Lease) vote(now Time) bool {
 	if s == willing && a.phase == holding && a.voters == l.digest {
 		l.voter.settle()
 	}
-	l.say(now, &answer{tallies: []tally{l.voter.ballot(&a.request, a.seat, s)}})
+	l.say(now, &answer{tallies: []tally{l.voter.ballot(now, &a.request, a.seat, s)}})
 	return true
 }
 

@@ -1,6 +1,9 @@
 package lease
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // pupil returns the nonce with which a voter that has no state asks for a lesson, if it is ready to.
 //
@@ -45,27 +48,33 @@ func (c *class) enrol(pupils []uint64, nextRound uint64) (joined bool) {
 }
 
 // teach reports whether the voters' answers have made a new lesson.
-func (c *class) teach(seats []seat, until Time) bool {
+func (c *class) teach(now Time, seats []seat, period time.Duration) bool {
 	if c.waiting == nil {
 		return false
 	}
 	l := lesson{pupils: c.waiting}
-	answered, teachers := 0, 0
+	teachers, simultaneous, sole := 0, 0, false
 	for _, s := range seats {
-		if s.round >= c.from {
-			answered++
-			l.token, l.longest = max(l.token, s.token), max(l.longest, s.longest)
-			if s.stance != blank {
-				teachers++
-			}
+		if s.round < c.from {
+			continue
+		}
+		l.token, l.longest = max(l.token, s.token), max(l.longest, s.longest)
+		if s.stance != blank {
+			teachers, sole = teachers+1, sole || s.sole
+		}
+		// It had run for a period when it answered, and was asked less than a period ago. So there is
+		// an instant at which all such voters were in the runs that answered, with no higher tokens.
+		if !s.young && now-s.asked < period-period/margin {
+			simultaneous++
 		}
 	}
-	// A majority shares a voter with every majority that won a lease, even on a list one voter away.
-	// If all have answered, half of them will do. If none of them has a token, the group is new.
-	n := len(seats)
-	if teachers <= n/2 && (answered < n || 2*teachers < n && l.token != 0) {
+	// The teachers must meet every majority that may have won a lease, even on a list one voter away.
+	// Half of a list need not. A sole voter does, as such a list has at most one voter besides.
+	meetEveryMajority := teachers > len(seats)/2 || sole
+	newGroup := simultaneous == len(seats) && l.token == 0
+	if !meetEveryMajority && !newGroup {
 		return false
 	}
-	*c = class{taught: l, until: until}
+	*c = class{taught: l, until: now + period}
 	return true
 }

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"time"
@@ -90,6 +91,9 @@ type tally struct {
 	token   uint64        // the highest seen
 	longest time.Duration // that any may have granted
 	granted time.Duration // the shortest period among the willing
+
+	young set // voters that started less than the round's period ago
+	sole  set // voters that have stored a list of themselves alone
 }
 
 func (t *tally) merge(other tally) {
@@ -97,6 +101,7 @@ func (t *tally) merge(other tally) {
 		t.granted = other.granted
 	}
 	t.token, t.longest = max(t.token, other.token), max(t.longest, other.longest)
+	t.young, t.sole = t.young|other.young, t.sole|other.sole
 	for s, voters := range other.census {
 		t.census[s] |= voters
 	}
@@ -127,6 +132,8 @@ func appendFlag(dst []byte, flag bool) []byte {
 
 func readPeriod(r *codec.Reader) time.Duration { return time.Duration(r.Uvarint(maxPeriod)) }
 
+func readSet(r *codec.Reader) set { return set(r.Uvarint(math.MaxInt64)) }
+
 func (c *census) append(dst []byte) []byte {
 	for _, voters := range c {
 		dst = binary.AppendUvarint(dst, uint64(voters))
@@ -136,7 +143,7 @@ func (c *census) append(dst []byte) []byte {
 
 func readCensus(r *codec.Reader) (c census) {
 	for s := range c {
-		c[s] = set(r.Uvarint(math.MaxInt64))
+		c[s] = readSet(r)
 	}
 	return c
 }
@@ -204,15 +211,17 @@ func (a *answer) append(dst []byte) []byte {
 	dst = appendFlag(a.released.append(appendPupils(dst, a.pupils)), a.misfit)
 	count := len(dst)
 	dst = append(dst, 0)
+	marks := make([]byte, 0, election.MaxAnswer) // last, as not every release knows them
 	for _, t := range a.tallies {
 		longer := t.census.append(appendUvarints(dst, t.round, t.token, uint64(t.longest), uint64(t.granted)))
-		if len(longer) > limit {
+		more := appendUvarints(marks, uint64(t.young), uint64(t.sole))
+		if len(longer)+len(more) > limit {
 			break
 		}
-		dst = longer
+		dst, marks = longer, more
 		dst[count]++
 	}
-	return dst
+	return append(dst, bytes.TrimRight(marks, "\x00")...)
 }
 
 // parseAnswer reuses room for the tallies.
@@ -225,6 +234,13 @@ func parseAnswer(b []byte, room []tally) (answer, error) {
 			round: r.Uvarint(maxRound), token: r.Uvarint(maxToken), longest: readPeriod(&r), granted: readPeriod(&r),
 			census: readCensus(&r),
 		})
+	}
+	for i := range a.tallies {
+		for _, mark := range []*set{&a.tallies[i].young, &a.tallies[i].sole} {
+			if len(r.Rest()) > 0 {
+				*mark = readSet(&r)
+			}
+		}
 	}
 	return a, r.Err()
 }

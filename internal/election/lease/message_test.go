@@ -16,7 +16,7 @@ func largestMessages() (request, answer) {
 	}
 	pupils, last := slices.Repeat([]uint64{math.MaxUint64}, maxPupils), release{7, maxRound}
 	q := request{1, maxRound, holding, true, maxToken, maxPeriod, digest{2, 3}, maxRound, last, lesson{pupils, maxToken, maxPeriod}, everyone, maxPeriod}
-	return q, answer{1, pupils, last, true, []tally{{maxRound, everyone, maxToken, maxPeriod, maxPeriod}}}
+	return q, answer{1, pupils, last, true, []tally{{maxRound, everyone, maxToken, maxPeriod, maxPeriod, math.MaxInt64, math.MaxInt64}}}
 }
 
 func TestLargestMessagesFit(t *testing.T) {
@@ -30,6 +30,20 @@ func TestLargestMessagesFit(t *testing.T) {
 	b = crowded.append(nil)
 	if got, err := parseAnswer(b, nil); err != nil || !reflect.DeepEqual(got, a) || len(b) > election.MaxAnswer {
 		t.Errorf("an answer of %d bytes came back as %+v, %v", len(b), got, err)
+	}
+}
+
+// Release 827099c writes an answer with no marks, and ignores what follows the tallies.
+func TestMarksOnlyFollowTheFirstFormat(t *testing.T) {
+	const first = "\x00\x00\x00\x00\x00\x00\x00\x07\x00\x00\x00\x01\x09\x05\x06\x04\x02\x00\x00\x00\x00\x00\x01"
+	a, err := parseAnswer([]byte(first), nil)
+	want := answer{boot: 7, tallies: []tally{{round: 9, token: 5, longest: 6, granted: 4, census: census{blank: 2, willing: 1}}}}
+	if err != nil || !reflect.DeepEqual(a, want) || string(a.append(nil)) != first {
+		t.Fatalf("it reads %+v, %v", a, err)
+	}
+	a.tallies[0].young = 2
+	if got := string(a.append(nil)); got != first+"\x02" {
+		t.Errorf("with a mark it is %q", got)
 	}
 }
 

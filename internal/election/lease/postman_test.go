@@ -88,16 +88,20 @@ func (p *postman) boot(h *host) {
 	}
 }
 
-// mayWipe keeps the voters without state to a minority of both lists.
+// mayWipe keeps to what the promise assumes: on both lists, most voters have state or one has a token.
 func (p *postman) mayWipe(victim *host) bool {
 	for _, list := range p.lists {
-		lost := 0
+		lost, token := 0, uint64(0)
 		for _, h := range p.nodes {
-			if slices.Contains(list, h.id) && (h.disk == nil || h == victim) {
+			switch {
+			case !slices.Contains(list, h.id):
+			case h.disk == nil || h == victim:
 				lost++
+			default:
+				token = max(token, StoredToken(Config{ID: h.id, Group: "g", State: h.disk}))
 			}
 		}
-		if 2*lost >= len(list) {
+		if 2*lost >= len(list) && token == 0 {
 			return false
 		}
 	}

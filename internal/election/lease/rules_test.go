@@ -11,20 +11,23 @@ import (
 // mail that a test carries by hand. Each test is one schedule that a simpler lease gets wrong.
 type bench struct {
 	*testing.T
-	now   Time
-	boots election.Boot
-	nodes map[string]*Lease
-	disks map[string][]byte
+	now    Time
+	boots  election.Boot
+	voters []string // of the nodes that start from now on
+	nodes  map[string]*Lease
+	disks  map[string][]byte
 }
 
 const period = 6 * beat
 
-func newBench(t *testing.T, period time.Duration) *bench {
-	b := &bench{T: t, nodes: map[string]*Lease{}, disks: map[string][]byte{}}
-	for _, id := range names(3) {
-		b.disks[id], _ = Force(Config{ID: id, Voters: names(3)}, 0)
+func newBench(t *testing.T, period time.Duration) *bench { return newBenchOf(t, 3, period) }
+
+func newBenchOf(t *testing.T, voters int, period time.Duration) *bench {
+	b := &bench{T: t, voters: names(voters), nodes: map[string]*Lease{}, disks: map[string][]byte{}}
+	for _, id := range b.voters {
+		b.disks[id], _ = Force(Config{ID: id, Voters: b.voters}, 0)
 	}
-	for _, id := range append(names(3), "x", "y") {
+	for _, id := range append(names(voters), "x", "y") {
 		b.start(id, period)
 	}
 	b.wait(period)
@@ -33,12 +36,19 @@ func newBench(t *testing.T, period time.Duration) *bench {
 
 func (b *bench) start(id string, period time.Duration) {
 	b.boots++
-	l, err := New(b.now, Config{ID: id, Boot: b.boots, Voters: names(3), Beat: beat, Period: period, State: b.disks[id]})
+	l, err := New(b.now, Config{ID: id, Boot: b.boots, Voters: b.voters, Beat: beat, Period: period, State: b.disks[id]})
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.nodes[id] = l
 	b.wait(0)
+}
+
+func (b *bench) wipe(ids ...string) {
+	for _, id := range ids {
+		b.disks[id] = nil
+		b.start(id, period)
+	}
 }
 
 func (b *bench) wait(d time.Duration) {
@@ -206,8 +216,7 @@ func TestRestartWaitsOutAnEarlierLongerPeriod(t *testing.T) {
 func TestPupilLearnsThePeriodAndTheToken(t *testing.T) {
 	b := newBench(t, 10*period)
 	b.campaign(1, "x", "a", "b")
-	b.disks["b"] = nil
-	b.start("b", period)
+	b.wipe("b")
 	b.wait(period)
 	b.campaign(0, "y", "a", "b", "c")
 	b.wait(9 * period)
@@ -223,8 +232,7 @@ func TestOldLessonTeachesNoLaterRun(t *testing.T) {
 	b := newBench(t, period)
 	var requests [][]byte
 	for run := range 2 {
-		b.disks["b"] = nil
-		b.start("b", period)
+		b.wipe("b")
 		b.wait(period)
 		for i := range 4 {
 			if run == 0 {

@@ -72,6 +72,15 @@ func decodeState(c *Config) (s state, err error) {
 	return s, nil
 }
 
+// StoredToken is the highest token in c.State, or zero if that has none or cannot be read.
+func StoredToken(c Config) uint64 {
+	s, err := decodeState(&c)
+	if err != nil {
+		return 0
+	}
+	return s.token
+}
+
 // checkStep refuses a list of voters whose majorities might miss those of the stored list.
 func (s *state) checkStep(voters []string) error {
 	if s.voters == nil || newRoll(s.voters).neighbour(newRoll(voters).digest()) != nil {

@@ -108,9 +108,15 @@ func (v *voter) vote(now Time, q *request, bidder string) stance {
 func (v *voter) period(q *request) time.Duration { return min(q.period, v.config.Period) }
 
 // ballot is this voter's stance as a tally of one.
-func (v *voter) ballot(q *request, seat int, s stance) tally {
+func (v *voter) ballot(now Time, q *request, seat int, s stance) tally {
 	t := tally{round: q.round, token: v.disk.wanted.token, longest: max(v.disk.wanted.longest, v.config.Period), granted: v.period(q)}
 	t.census[s] = 1 << seat
+	if now-v.start < q.period {
+		t.young = 1 << seat
+	}
+	if s != blank && len(v.disk.wanted.voters) == 1 {
+		t.sole = 1 << seat
+	}
 	return t
 }
 
