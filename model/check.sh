@@ -1,30 +1,46 @@
 #!/usr/bin/env bash
-# Checks lease.pml in full, then that removing any one safety rule breaks it. Needs spin and gcc.
+# Checks the models in full, then that removing any one safety rule breaks them. Needs spin and gcc.
 set -euo pipefail
-model=$(realpath "$(dirname "$0")/lease.pml")
+models=$(realpath "$(dirname "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# verify OPTIMISATION [SPIN FLAG]
+# verify OPTIMISATION MODEL [DEFINITION...]
 verify() {
-  spin "${@:2}" -a "$model" >/dev/null
+  local definitions=("${@:3}")
+  spin "${definitions[@]/#/-D}" -a "$models/$2" >/dev/null
   gcc "$1" -w -DSAFETY -DNOREDUCE -o pan pan.c
   ./pan -m1000000 -w24 -n >report || true
 }
 
-verify -O2
-if ! grep -q 'errors: 0$' report || grep -q -e 'too small' -e 'not completed' report; then
-  cat report
-  exit 1
-fi
-echo "the model holds in all $(awk '/states, stored/ {printf "%d", $1}' report) states"
-
-for variant in NO_WAIT NO_SYNC NO_TOKEN_CHECK SUMS NO_BURN NO_LESSON; do
-  verify -O0 "-D$variant"
-  if ! broken=$(grep -o -m1 'assertion violated .* (at' report); then
-    echo "$variant: no assertion failed, so the model does not show that this rule is needed"
+# holds MODEL [DEFINITION...]
+holds() {
+  verify -O2 "$@"
+  if ! grep -q 'errors: 0$' report || grep -q -e 'too small' -e 'not completed' report; then
+    cat report
     exit 1
   fi
-  echo "$variant: ${broken% (at}"
+  echo "$*: holds in all $(awk '/states, stored/ {printf "%d", $1}' report) states"
+}
+
+# breaks MODEL DEFINITION...
+breaks() {
+  verify -O0 "$@"
+  if ! broken=$(grep -o -m1 'assertion violated .* (at' report); then
+    echo "$*: no assertion failed, so the model does not show that this rule is needed"
+    exit 1
+  fi
+  echo "$*: ${broken% (at}"
+}
+
+holds lease.pml
+for variant in NO_WAIT NO_SYNC NO_TOKEN_CHECK SUMS NO_BURN NO_LESSON; do
+  breaks lease.pml "$variant"
 done
+
+for voters in 2 3 4 5; do
+  holds lesson.pml "VOTERS=$voters" TOKENS=2 CHANGE
+done
+breaks lesson.pml VOTERS=3 TOKENS=2 CHANGE HALF_TEACHES
+breaks lesson.pml VOTERS=5 TOKENS=2 CHANGE BLANKS_ADD_UP

@@ -9,7 +9,7 @@
  *
  * A bidder may bid for any token above its last, which covers whatever a poll may have said. A late
  * request of a dropped bid can raise a voter's token; that it can also tie the voter up is left out,
- * as a voter here is never obliged to grant.
+ * as a voter here is never obliged to grant. A lesson is one step here; lesson.pml takes it apart.
  *
  *   NO_WAIT         a voter that restarts grants at once
  *   NO_SYNC         a voter grants before its token is on disk

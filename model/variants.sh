@@ -53,6 +53,9 @@ soak "no wait at start" voter.go 'case !v.awake:
 soak "no sync" voter.go 'd.synced.token < q.token ||' 'false ||'
 soak "sums for sets" bidder.go 's.grant = grant{asked, t.granted}' \
   'b.seats[(i+int(t.round))%len(b.seats)].grant = grant{asked, t.granted}'
+soak "half of a list teaches" lesson.go 'teachers > len(seats)/2 ||' '2*teachers >= len(seats) && !slices.ContainsFunc(seats, func(s seat) bool { return s.round < c.from }) ||
+		teachers > len(seats)/2 ||'
+soak "blank answers add up" lesson.go '!s.young && now-s.asked < period-period/margin' 'true'
 
 # A test that fails anyway would seem to catch every variant.
 go test -short ./internal/election/lease >"$work/report" || { cat "$work/report" && exit 1; }
@@ -62,5 +65,7 @@ tests "no stored period" voter.go 'max(stored.longest, c.Period)' 'c.Period'
 tests "any release ends a promise" voter.go 'r.round >= v.promise.round &&' ''
 tests "release while the work may run" bidder.go 'b.quietAt = max(b.quietAt, b.until)' '_ = b.until'
 tests "a late grant bridges a lapse" bidder.go 'if now >= b.until {' 'if until, _ := b.backing(); now >= max(until, b.until) {'
-tests "any one voter teaches" lesson.go 'teachers <= n/2 &&' 'teachers == 0 &&'
+tests "any one voter teaches" lesson.go 'teachers > len(seats)/2' 'teachers > 0'
+tests "a young voter shows a new group" lesson.go '!s.young &&' ''
+tests "an old answer shows a new group" lesson.go '&& now-s.asked < period-period/margin' ''
 tests "any lesson will do" lesson.go '!slices.Contains(l.pupils, nonce) {' 'l.pupils == nil || nonce == 0 {'

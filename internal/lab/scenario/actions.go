@@ -36,6 +36,7 @@ var actions = map[string]action{
 	"crash":   {needs: someNodes, do: each((*sim.Sim).Crash), undo: each((*sim.Sim).Start), does: "crash {nodes}", undoes: "start {nodes}"},
 	"stop":    {needs: someNodes, do: each((*sim.Sim).Stop), undo: each((*sim.Sim).Start), does: "stop {nodes}", undoes: "start {nodes}"},
 	"wipe":    {needs: someNodes, do: each((*sim.Sim).Wipe), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk", undoes: "start {nodes}"},
+	"forget":  {needs: someNodes, do: steer(deed.forget), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk, if P6 allows", undoes: "start {nodes}"},
 	"start":   {needs: someNodes, do: each((*sim.Sim).Start), does: "start {nodes}"},
 	"restart": {needs: someNodes, do: each((*sim.Sim).Restart), does: "restart {nodes}"},
 	"pause":   {needs: someNodes, do: each((*sim.Sim).Pause), undo: each((*sim.Sim).Resume), does: "pause {nodes}", undoes: "resume {nodes}"},

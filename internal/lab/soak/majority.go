@@ -10,10 +10,17 @@ import (
 const majorityBeats = 80
 
 // DrawMajority makes the scenario that a seed stands for in majority mode. It keeps to what P6 assumes,
-// and no more: clocks within 1%, a minority of disks lost, and at most two lists of voters, one voter apart.
+// and no more: clocks within 1%, no loss of disks that makes the group look new, and at most two lists of
+// voters, one voter apart.
 func DrawMajority(seed uint64) *scenario.Scenario {
 	d := newDrawing(seed)
 	d.Mode, d.end = "majority", majorityBeats*beat
+	switch seed % 10 {
+	case 3:
+		return d.wipesDuringAChange()
+	case 7:
+		return d.wipesDuringALesson()
+	}
 	d.drawNetwork(oneOf(d, 3, 3, 3, 4, 5, 5, d.between(minNodes, 9), d.between(3, 9)))
 	d.drawRanks()
 	d.MinIsland = nil
@@ -28,13 +35,7 @@ func DrawMajority(seed uint64) *scenario.Scenario {
 	d.forSome(10, 50, func(s *scenario.Settings) { s.Heartbeat = oneOf[scenario.Span](d, "50ms", "80ms") })
 
 	voters, next := d.drawVoters()
-	fragile := voters[:(min(len(voters), len(next))-1)/2]
-	own := []fault{(*drawing).powerCut, (*drawing).badDisk, lasting("pause"), lasting("cut"), (*drawing).resign}
-	if len(fragile) > 0 {
-		own = append(own, func(d *drawing) scenario.Step {
-			return scenario.Step{Do: "wipe", Nodes: scenario.Names{oneOf(d, fragile...)}, For: d.length().span()}
-		})
-	}
+	own := []fault{(*drawing).powerCut, (*drawing).badDisk, (*drawing).lostDisk, lasting("pause"), lasting("cut"), (*drawing).resign}
 	d.faults = slices.Concat(d.faults, own, own, own)
 	d.drawTimeline()
 
@@ -87,4 +88,8 @@ func (d *drawing) powerCut() scenario.Step {
 func (d *drawing) badDisk() scenario.Step {
 	disk := &scenario.Disk{Latency: d.ticks(0, oneOf(d, beat, 10*beat)).span(), Fail: oneOf(d, "0%", d.share(10, 90), "100%")}
 	return scenario.Step{Do: "disk", Nodes: d.someNodes(len(d.Nodes)), Disk: disk, For: d.longWhile()}
+}
+
+func (d *drawing) lostDisk() scenario.Step {
+	return scenario.Step{Do: "forget", Nodes: d.someNodes(oneOf(d, 1, 1, 2)), For: d.length().span()}
 }
