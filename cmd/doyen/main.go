@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/doyen/doyen/internal/daemon"
 	"github.com/doyen/doyen/internal/daemon/duty"
 )
 
@@ -18,7 +19,7 @@ func main() {
 	root := newRootCommand()
 	if err := root.Execute(); err != nil {
 		if !errors.Is(err, errLogged) {
-			fmt.Fprintln(os.Stderr, "doyen:", err)
+			fmt.Fprintln(daemon.ErrorOutput(), "doyen:", err)
 		}
 		os.Exit(exitStatus(err))
 	}
@@ -46,6 +47,7 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		newKeygenCommand(),
 		newCheckCommand(),
 		newForceCommand(),
+		newCleanUpCommand(),
 		newVersionCommand(),
 	)
 	// Cobra answers an unknown shell with its help and status 0, unless the command can run.

@@ -42,7 +42,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
 		}
 		err = runError(err, len(settings.Command) > 0)
 		if err != nil && settings.LogFormat == "json" {
-			slog.New(slog.NewJSONHandler(os.Stderr, nil)).Error("exiting", "error", err, "status", exitStatus(err))
+			slog.New(slog.NewJSONHandler(daemon.ErrorOutput(), nil)).Error("exiting", "error", err, "status", exitStatus(err))
 			return statusError{exitStatus(err), errLogged}
 		}
 		return err

@@ -13,9 +13,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/api"
+	"github.com/doyen/doyen/internal/daemon/bounded"
 	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/duty"
 	"github.com/doyen/doyen/internal/daemon/events"
@@ -48,6 +50,10 @@ type daemon struct {
 
 	adminToken   atomic.Pointer[string]
 	reloadFailed atomic.Bool
+	reads        bounded.Series // of the files, for a reload
+
+	serving  atomic.Bool
+	stopping chan time.Duration // delivers the time that the stop may take, once it has begun
 }
 
 // Check does what [Run] does before it opens a port or a folder, and returns the node's configuration.
@@ -60,19 +66,17 @@ func Check(settings *config.Settings) (doyen.Config, error) {
 // Run runs the node until ctx ends, which is a planned stop, or until its command ends. Everything that can
 // be refused is refused before the node sends a packet, as a [*config.Error] or a [*duty.ExitError].
 func Run(ctx context.Context, o Options) error {
-	d := &daemon{Options: o, logOut: spool.New(o.Stderr, nil)}
+	d := &daemon{Options: o, logOut: spool.New(o.Stderr, nil), stopping: make(chan time.Duration, 1)}
 	defer d.logOut.Close()
-	d.log = newLogger(d.logOut, o.Settings)
-	// A key file may be a pipe, and a stop must not wait for its writer.
-	checked := make(chan error, 1)
-	go func() { checked <- d.check() }()
-	select {
-	case err := <-checked:
-		if err != nil {
-			return err
-		}
-	case <-ctx.Done():
-		return nil
+	d.log = newLogger(d.logOut, o.Settings, isJournal(o.Stderr))
+	result := make(chan error, 1)
+	go func() { result <- d.run(ctx) }()
+	return d.awaitEnd(ctx, result)
+}
+
+func (d *daemon) run(ctx context.Context) error {
+	if err := d.check(); err != nil {
+		return err
 	}
 	listener, err := d.listen()
 	if err != nil {
@@ -117,16 +121,6 @@ func (d *daemon) check() (err error) {
 	return err
 }
 
-func newLogger(out io.Writer, s *config.Settings) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(s.LogLevel)) // one of slog's own names
-	options := &slog.HandlerOptions{Level: level}
-	if s.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(out, options))
-	}
-	return slog.New(slog.NewTextHandler(out, options))
-}
-
 // listen returns nil if the API is off.
 func (d *daemon) listen() (net.Listener, error) {
 	if d.Settings.HTTP == config.Off {
@@ -161,6 +155,7 @@ func (d *daemon) blameEvents(err error) error {
 
 // serve returns when the node has closed and its last event is in the journal.
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+	d.serving.Store(true)
 	watch := d.node.Watch(context.Background())
 	d.announce(listener)
 	if listener != nil {
@@ -177,6 +172,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	})
 	tasks.Go(func() {
 		<-running.Done()
+		d.stopping <- d.duty.StopLimit()
 		if ctx.Err() != nil {
 			d.log.Info("stopping", "reason", context.Cause(ctx))
 		}

@@ -2,11 +2,19 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/bounded"
+	"github.com/doyen/doyen/internal/daemon/config"
 )
+
+// readLimit is how long a reload may wait for its files.
+const readLimit = 10 * time.Second
 
 // reloadable are the settings that take effect with no restart.
 var reloadable = []string{"key-file", "peer", "priority", "admin-token-file"}
@@ -29,17 +37,32 @@ func (d *daemon) reloadOnRequest(ctx context.Context) {
 	}
 }
 
+// readSettings gives up on a file that is a pipe or on a hung disk, so that the failure is reported.
+func (d *daemon) readSettings() (*config.Settings, doyen.Config, string, error) {
+	var (
+		settings *config.Settings
+		node     doyen.Config
+		token    string
+	)
+	err := d.reads.Do(readLimit, func() (err error) {
+		if settings, err = d.Reload(); err != nil {
+			return err
+		}
+		if node, err = settings.Node(); err != nil {
+			return err
+		}
+		token, err = settings.AdminTokenBeside(node.Keys)
+		return err
+	})
+	if errors.Is(err, bounded.ErrStuck) {
+		return nil, doyen.Config{}, "", fmt.Errorf("reading the settings and the keys: %w", err)
+	}
+	return settings, node, token, err
+}
+
 // reload changes everything or nothing.
 func (d *daemon) reload() error {
-	settings, err := d.Reload()
-	if err != nil {
-		return err
-	}
-	wanted, err := settings.Node()
-	if err != nil {
-		return err
-	}
-	token, err := settings.AdminTokenBeside(wanted.Keys)
+	settings, wanted, token, err := d.readSettings()
 	if err != nil {
 		return err
 	}

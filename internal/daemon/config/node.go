@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"os"
 	"strings"
 	"unicode"
 
@@ -30,6 +31,10 @@ func (s *Settings) Node() (doyen.Config, error) {
 	return node, s.Explain(err)
 }
 
+// RecordVariable names the file in which the daemon notes its work for `doyen clean-up`. It is no setting,
+// as it belongs to the service's unit, where both commands must see the same value.
+const RecordVariable = "DOYEN_WORK_RECORD"
+
 // Duty checks the settings of the command, the health check, the hook and the virtual IP. Node is the
 // result of [Settings.Node], and stdout is for the command.
 func (s *Settings) Duty(node doyen.Config, stdout io.Writer, log *slog.Logger) (*duty.Duty, error) {
@@ -45,6 +50,7 @@ func (s *Settings) Duty(node doyen.Config, stdout io.Writer, log *slog.Logger) (
 		Check: s.Check, CheckInterval: s.CheckInterval, CheckTimeout: s.CheckTimeout, CheckRise: s.CheckRise, CheckFall: s.CheckFall,
 		OnChange: s.OnChange, HookTimeout: s.HookTimeout,
 		VIPs: s.VIPs, VIPInterface: s.VIPInterface,
+		Record:    os.Getenv(RecordVariable),
 		Heartbeat: node.Heartbeat, Patience: node.Patience, Lease: node.Lease, Log: log,
 	})
 	return d, s.Explain(err)

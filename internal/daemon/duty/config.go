@@ -49,6 +49,9 @@ type Config struct {
 	VIPs         []string
 	VIPInterface string
 
+	// Record, unless empty, is the file that [CleanUp] reads.
+	Record string
+
 	// The node's own timers. Heartbeat is required, and so is Lease in majority mode.
 	Heartbeat, Patience, Lease time.Duration
 

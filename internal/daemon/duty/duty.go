@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/bounded"
 	"github.com/doyen/doyen/internal/daemon/hook"
 	"github.com/doyen/doyen/internal/daemon/shell"
 	"github.com/doyen/doyen/internal/daemon/vip"
@@ -21,6 +22,9 @@ import (
 // Init returns at once, unless this process is a watchdog: then it does that job and exits.
 func Init() { watchdog.Init() }
 
+// CleanUp finishes the work of a daemon that has ended, going by the file that was its [Config.Record].
+func CleanUp(record string) error { return watchdog.CleanUp(record) }
+
 // Duty is one node's command, addresses, check and hook, any of which may be absent.
 type Duty struct {
 	config    Config
@@ -28,6 +32,7 @@ type Duty struct {
 	addresses vip.Set
 	fitness   *fitness
 	merged    chan struct{}
+	failures  int // shifts in a row that could not do the work
 }
 
 // New checks the settings and changes nothing. Its error is a [*ConfigError] or an [*ExitError].
@@ -67,7 +72,7 @@ func (d *Duty) Run(node *doyen.Node) error {
 		return nil
 	}
 	// A crash may have left the address here while another node took over.
-	err := d.addresses.Remove()
+	err := bounded.Do(d.stallLimit(), d.addresses.Remove)
 	if err == nil {
 		err = node.Lead(ctx, func(ctx context.Context, term doyen.Term) error {
 			err := d.lead(ctx, node, term)

@@ -8,40 +8,44 @@ import (
 	"time"
 
 	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/bounded"
 	"github.com/doyen/doyen/internal/daemon/health"
 	"github.com/doyen/doyen/internal/daemon/vip"
 )
 
-// benchBeats is how long a node that failed to hold its address leaves the lead to others.
-const benchBeats = 20
+// A node that failed to do the work leaves the lead to others for benchBeats. That doubles with each failure
+// in a row, as a preferred node would otherwise keep taking the lead from one that can work.
+const (
+	benchBeats   = 20
+	maxDoublings = 5
+)
 
-// fitness lets a node lead only while none of its checks objects.
+// fitness lets a node lead only while none of its checks objects, and it is not benched.
 type fitness struct {
-	checks []health.Check
-	log    *slog.Logger
+	checks    []health.Check
+	benchTime time.Duration
+	log       *slog.Logger
 
-	mu      sync.Mutex
-	faults  []error // one for each check
-	benched error
-	until   time.Time // when benched expires
-	bench   time.Duration
+	mu     sync.Mutex
+	faults []error // one for each check, and the last for the bench
 }
 
 func newFitness(c Config, addresses vip.Set) *fitness {
-	f := &fitness{log: c.Log, bench: benchBeats * c.Heartbeat}
+	f := &fitness{log: c.Log, benchTime: benchBeats * c.Heartbeat}
 	if c.Check != "" {
 		f.checks = append(f.checks, health.Check{
 			Probe: health.Script(c.Check, c.CheckTimeout), Interval: c.CheckInterval, Rise: c.CheckRise, Fall: c.CheckFall,
 		})
 	}
 	if len(addresses) > 0 {
+		var queries bounded.Series
 		// A dead link counts at once. A link that is back must hold for two beats, as it may be flapping.
 		f.checks = append(f.checks, health.Check{
-			Probe:    func(context.Context) error { return cmp.Or(f.lateFailure(), addresses.Usable()) },
+			Probe:    func(context.Context) error { return queries.Do(minStall, addresses.Usable) },
 			Interval: c.Heartbeat / 2, Rise: 5, Fall: 1,
 		})
 	}
-	f.faults = make([]error, len(f.checks))
+	f.faults = make([]error, len(f.checks)+1)
 	return f
 }
 
@@ -80,18 +84,9 @@ func (f *fitness) report(node *doyen.Node, check int, verdict error) {
 	}
 }
 
-// addressFailed makes the link check fail for a while, with this cause.
-func (f *fitness) addressFailed(err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.benched, f.until = err, time.Now().Add(f.bench)
-}
-
-func (f *fitness) lateFailure() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Now().After(f.until) {
-		return nil
-	}
-	return f.benched
+// bench makes the node hand over, and keeps it from leading for a while. Earlier counts the failures
+// just before this one.
+func (f *fitness) bench(node *doyen.Node, cause error, earlier int) {
+	f.report(node, len(f.checks), cause)
+	time.AfterFunc(f.benchTime<<min(earlier, maxDoublings), func() { f.report(node, len(f.checks), nil) })
 }

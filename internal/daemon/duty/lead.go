@@ -12,8 +12,12 @@ import (
 	"github.com/doyen/doyen/internal/daemon/watchdog"
 )
 
-// feedsPerBeat is how often the watchdog gets a new deadline.
-const feedsPerBeat = 4
+const (
+	// feedsPerBeat is how often the watchdog gets a new deadline.
+	feedsPerBeat = 4
+	// minStall is the least time after which a step that should take a millisecond is given up.
+	minStall = 5 * time.Second
+)
 
 // lead keeps the command and the addresses up for one term. An error ends the daemon.
 func (d *Duty) lead(ctx context.Context, node *doyen.Node, term doyen.Term) error {
@@ -25,7 +29,7 @@ func (d *Duty) lead(ctx context.Context, node *doyen.Node, term doyen.Term) erro
 		if err != nil {
 			return err
 		}
-		if err := d.judge(outcome, term); err != nil {
+		if err := d.judge(outcome, node, term); err != nil {
 			return err
 		}
 		// The node may lead on, as when a lease was renewed late. But after a stall it may only believe
@@ -44,7 +48,10 @@ func (d *Duty) shift(ctx context.Context, node *doyen.Node, term doyen.Term) (wa
 	state := shell.State{
 		Node: status.Node, Role: string(doyen.Leader), Leader: status.Node, Meta: status.Meta, Term: term.Number, Token: term.Token,
 	}
-	job := watchdog.Job{Path: d.path, Args: d.config.Command, Addresses: d.addresses, Grace: d.grace(), StopTimeout: d.config.StopTimeout}
+	job := watchdog.Job{
+		Path: d.path, Args: d.config.Command, Addresses: d.addresses, Record: d.config.Record,
+		Grace: d.grace(), StopTimeout: d.config.StopTimeout, StallLimit: d.stallLimit(),
+	}
 	dog, err := watchdog.Start(job, state.Environ(), watchdog.Stdio{In: os.Stdin, Out: d.config.Stdout, Err: os.Stderr})
 	if err != nil {
 		return watchdog.Outcome{}, err
@@ -79,6 +86,22 @@ func (d *Duty) grace() time.Duration {
 	return d.config.Heartbeat
 }
 
+// stallLimit is longer than any deadline, at which a watchdog that was merely stopped wakes by itself.
+func (d *Duty) stallLimit() time.Duration { return max(minStall, d.config.Lease, 2*d.config.Patience) }
+
+// StopLimit is the longest that [Duty.Run] takes to return once its node has begun to close, if nothing
+// but the command and the hook is stuck.
+func (d *Duty) StopLimit() time.Duration {
+	limit := d.stallLimit()
+	if d.path != "" {
+		limit += d.config.StopTimeout + watchdog.KillLimit
+	}
+	if d.config.OnChange != "" {
+		limit += 2 * (d.config.HookTimeout + shell.KillDelay) // the one that is running, and the last
+	}
+	return limit
+}
+
 // timeLeft is how long the job may go on if the watchdog hears no more from this process.
 func (d *Duty) timeLeft(node *doyen.Node, term doyen.Term) time.Duration {
 	if deadline, leased := term.Deadline(); leased {
@@ -93,8 +116,9 @@ func (d *Duty) timeLeft(node *doyen.Node, term doyen.Term) time.Duration {
 }
 
 // judge reports how a shift ended, and returns an error if there should be no other.
-func (d *Duty) judge(outcome watchdog.Outcome, term doyen.Term) error {
-	log := d.config.Log
+func (d *Duty) judge(outcome watchdog.Outcome, node *doyen.Node, term doyen.Term) error {
+	log, earlier := d.config.Log, d.failures
+	d.failures = 0
 	switch outcome.Cause {
 	case watchdog.Exited:
 		return &ExitError{outcome.Code, fmt.Errorf("the command exited with status %d", outcome.Code)}
@@ -113,8 +137,13 @@ func (d *Duty) judge(outcome watchdog.Outcome, term doyen.Term) error {
 		default:
 			log.Warn("the work was stopped, as the daemon stalled; if that recurs, raise --patience")
 		}
-	case watchdog.AddressFailed:
-		d.fitness.addressFailed(errors.New(outcome.Problem))
+	case watchdog.AddressFailed, watchdog.Stalled:
+		fault := errors.New(outcome.Problem)
+		if node.Status().Algorithm != doyen.Mesh {
+			return fault // under Bully and Ring, a node can stand aside only by leaving
+		}
+		d.fitness.bench(node, fault, earlier)
+		d.failures = earlier + 1
 	case watchdog.Died:
 		log.Warn("the watchdog died, and the work was killed", "watchdog", outcome.Problem)
 	}

@@ -3,9 +3,11 @@ package health
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/doyen/doyen/internal/daemon/bounded"
 	"github.com/doyen/doyen/internal/daemon/shell"
 )
 
@@ -14,11 +16,15 @@ const maxOutput = 160
 
 // Script is a probe that passes if the shell line exits 0 in time.
 func Script(line string, timeout time.Duration) func(context.Context) error {
+	var series shell.Series
 	return func(ctx context.Context) error {
 		var output head
-		err := shell.Run(ctx, line, shell.Inherited(), timeout, &output)
+		err := series.Run(ctx, line, shell.Inherited(), timeout, &output)
 		if err == nil {
 			return nil
+		}
+		if errors.Is(err, bounded.ErrStuck) {
+			return fmt.Errorf("health check failed: %w, as on a hung disk", err)
 		}
 		if said := bytes.TrimSpace(output); len(said) > 0 {
 			err = fmt.Errorf("%w: %q", err, said)

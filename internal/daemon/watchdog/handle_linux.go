@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/doyen/doyen/internal/daemon/bounded"
 )
 
 // Supported says why no watchdog can run here, if none can.
@@ -24,6 +27,7 @@ func Supported() error {
 // Handle is the daemon's end of a watchdog. One goroutine owns it.
 type Handle struct {
 	pipe    *os.File
+	limit   time.Duration // of a write to it
 	done    chan struct{}
 	outcome Outcome
 	err     error
@@ -35,14 +39,11 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer closeFiles(theirOrders)
-	outcome, theirOutcome, err := os.Pipe()
+	reports, theirReports, err := os.Pipe()
 	if err != nil {
-		closeFiles(orders)
+		closeFiles(theirOrders, orders)
 		return nil, err
 	}
-	defer closeFiles(theirOutcome)
-
 	mark := "WATCHED_BY_DOYEN=" + rand.Text()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", // this very binary, even if an upgrade has replaced its file
@@ -50,34 +51,79 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 		Env:  append(slices.Clip(env), mark),
 
 		Stdin: stdio.In, Stdout: stdio.Out, Stderr: stdio.Err,
-		ExtraFiles: []*os.File{theirOrders, theirOutcome},
-		WaitDelay:  job.Grace,
+		WaitDelay: job.Grace,
 		// No signal to the daemon's process group or from its terminal reaches another session.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := cmd.Start(); err != nil {
-		closeFiles(orders, outcome)
+	err = bounded.Do(job.StallLimit, func() error {
+		defer closeFiles(theirOrders, theirReports)
+		record, err := newRecord(job)
+		if err != nil {
+			return err
+		}
+		defer closeFiles(record)
+		cmd.ExtraFiles = []*os.File{theirOrders, theirReports, record}
+		return cmd.Start()
+	})
+	if err != nil {
+		closeFiles(orders, reports)
 		return nil, fmt.Errorf("start the watchdog: %w", err)
 	}
-	h := &Handle{pipe: orders, done: make(chan struct{})}
+	h := &Handle{pipe: orders, limit: job.StallLimit, done: make(chan struct{})}
 	go func() {
 		defer close(h.done)
-		defer closeFiles(orders, outcome)
-		silent := json.NewDecoder(outcome).Decode(&h.outcome) != nil
-		if err := cmd.Wait(); silent {
-			h.outcome = Outcome{Cause: Died, Problem: fmt.Sprint(err)}
-			h.err = killMarked(mark)
-			// One that gave up by itself has said why on standard error, and another would fare no better.
-			if cmd.ProcessState.Exited() {
-				h.err = errors.Join(fmt.Errorf("the watchdog failed: %s", cmd.ProcessState), h.err)
-			}
-			if err := job.Addresses.Remove(); err != nil {
-				h.outcome.Problem += "; " + err.Error()
-			}
-		}
+		defer closeFiles(orders, reports)
+		h.outcome, h.err = supervise(cmd, reports, job, mark)
 	}()
 	h.send(jobOrder(job))
 	return h, nil
+}
+
+// supervise waits for the outcome, and ends the job itself if the watchdog could not.
+func supervise(cmd *exec.Cmd, reports io.Reader, job Job, mark string) (Outcome, error) {
+	outcome := awaitOutcome(reports, job.StallLimit)
+	_ = cmd.Process.Kill() // it has said its last word, or never will
+	// Each of these can hang: even reading a process's environment waits for a lock that the process holds.
+	exit := bounded.Do(KillLimit, cmd.Wait)
+	var err error
+	switch {
+	case errors.Is(exit, bounded.ErrStuck):
+		err = fmt.Errorf("the watchdog has outlasted SIGKILL by %v", KillLimit)
+	case outcome.Cause == failed:
+		err = fmt.Errorf("the watchdog failed: %s", outcome.Problem)
+	case outcome.Cause == Died:
+		outcome.Problem = fmt.Sprint(exit)
+		if cmd.ProcessState.Exited() { // it crashed, and another would fare no better
+			err = fmt.Errorf("the watchdog failed: %s", cmd.ProcessState)
+		}
+	case outcome.Cause != Stalled:
+		return outcome, nil
+	}
+	removal := make(chan error, 1)
+	go func() { removal <- bounded.Do(KillLimit, job.Addresses.Remove) }()
+	if strays := bounded.Do(KillLimit, func() error { return killMarked(mark) }); strays != nil {
+		err = errors.Join(err, fmt.Errorf("kill what is left of the command: %w", strays))
+	}
+	if failure := <-removal; failure != nil {
+		outcome.Problem += "; remove the virtual IP: " + failure.Error()
+	}
+	return outcome, err
+}
+
+// awaitOutcome reads pulses until the outcome comes, or the watchdog dies or falls silent.
+func awaitOutcome(reports io.Reader, limit time.Duration) Outcome {
+	in := json.NewDecoder(reports)
+	for {
+		var report Outcome
+		switch err := bounded.Do(limit, func() error { return in.Decode(&report) }); {
+		case errors.Is(err, bounded.ErrStuck):
+			return Outcome{Cause: Stalled, Problem: fmt.Sprintf("the watchdog has been silent for %v, and was killed", limit)}
+		case err != nil:
+			return Outcome{Cause: Died}
+		case report.Cause != 0:
+			return report
+		}
+	}
 }
 
 // Extend moves the deadline to the time left from now. It reads the clock before it calls left, so
@@ -107,7 +153,7 @@ func (h *Handle) Wait() (Outcome, error) {
 
 // send gives up on a watchdog that is gone or has long stopped reading.
 func (h *Handle) send(o order) {
-	if h.pipe.SetWriteDeadline(time.Now().Add(killLimit)) != nil || json.NewEncoder(h.pipe).Encode(o) != nil {
+	if h.pipe.SetWriteDeadline(time.Now().Add(h.limit)) != nil || json.NewEncoder(h.pipe).Encode(o) != nil {
 		h.Abort()
 	}
 }

@@ -26,5 +26,8 @@ type Handle interface {
 	Wait() (Outcome, error)
 }
 
+// CleanUp has nothing to do.
+func CleanUp(string) error { return nil }
+
 // Start refuses, for the reason that [Supported] gives.
 func Start(Job, []string, Stdio) (Handle, error) { return nil, Supported() }

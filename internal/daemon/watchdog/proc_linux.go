@@ -118,7 +118,7 @@ func killMarked(mark string) error {
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.id)) // unreadable once the process is dead
 		return !slices.Contains(strings.Split(string(env), "\x00"), mark)
 	}
-	giveUp := time.Now().Add(killLimit)
+	giveUp := time.Now().Add(KillLimit)
 	// A process shows no environment in the middle of an exec, so one clean round is not enough.
 	for clean := 0; clean < 2; time.Sleep(killRound) {
 		strays := slices.DeleteFunc(stats(allIDs()), unmarked)
@@ -126,7 +126,7 @@ func killMarked(mark string) error {
 			continue
 		}
 		if clean = 0; time.Now().After(giveUp) {
-			return fmt.Errorf("process %d of the command has survived SIGKILL for %v", strays[0].id, killLimit)
+			return fmt.Errorf("process %d of the command has survived SIGKILL for %v", strays[0].id, KillLimit)
 		}
 		for _, p := range strays {
 			send(p, syscall.SIGKILL)

@@ -3,6 +3,8 @@ package watchdog
 import "time"
 
 // order is one message from the daemon. A closed pipe is the order to abort.
+//
+// The watchdog sends back an [Outcome] with no cause as its pulse, and the true one last.
 type order struct {
 	// Only the first order has these. The command's path and arguments need not be UTF-8, as JSON's text must.
 	Job     *Job     `json:",omitempty"`
@@ -35,15 +37,17 @@ const (
 	// processName is how the watchdog knows itself. It avoids the daemon's name, so that an operator
 	// who kills the daemon by name leaves the watchdog to clean up.
 	processName = "leader-watchdog"
+	starterName = "leader-starter"
 
 	// codeSignalled plus a signal's number is the status of a command that the signal killed.
 	codeSignalled = 128
 
 	ordersFD  = 3
 	outcomeFD = 4
+	recordFD  = 5
 
-	// killLimit bounds the wait for killed processes, which may be stuck in the kernel.
-	killLimit = 10 * time.Second
+	// pulsesPerLimit is how often the watchdog shows life within the stall limit.
+	pulsesPerLimit = 5
 	// killRound is the pause between rounds of killing. Each finds what was forked during the last.
 	killRound = 5 * time.Millisecond
 )

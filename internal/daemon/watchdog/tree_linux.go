@@ -35,14 +35,13 @@ func newTree() (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) start(path string, args []string) (err error) {
-	t.root, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
-		Env: os.Environ(), Files: []uintptr{0, 1, 2},
-		// The parent-death signal covers the moment until the tripwire is aimed.
-		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+// plant runs this binary as the root, under the given name and with one more file than the standard three.
+func (t *tree) plant(name string, file *os.File) (err error) {
+	t.root, err = syscall.ForkExec("/proc/self/exe", []string{name}, &syscall.ProcAttr{
+		Env: os.Environ(), Files: []uintptr{0, 1, 2, file.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	t.alive = true
 	return t.wire.aim(t.root)
@@ -72,24 +71,45 @@ func (t *tree) terminate() {
 		return
 	}
 	// The list comes first, so that it leaves out what a handler starts in order to clean up.
-	all := descendants(os.Getpid(), children())
+	own, deeper := t.list()
 	if t.root != 0 {
 		_ = syscall.Kill(-t.root, syscall.SIGTERM) // whatever this misses is killed later
 	}
-	for _, p := range all {
+	for _, pid := range own {
+		if group, _ := syscall.Getpgid(pid); group != t.root {
+			_ = syscall.Kill(pid, syscall.SIGTERM)
+		}
+	}
+	for _, p := range deeper {
 		if p.group != t.root {
 			send(p, syscall.SIGTERM)
 		}
 	}
 }
 
-// kill sends SIGKILL to every process. A stray may fork meanwhile, so it is repeated while any is alive.
+// kill sends SIGKILL to every process that it can find, and is repeated while any is alive. That ends them
+// all: each round kills this process's own children, and it then adopts theirs.
 func (t *tree) kill() {
 	if !t.alive {
 		return
 	}
 	t.wire.trip()
-	for _, p := range descendants(os.Getpid(), children()) {
+	own, deeper := t.list()
+	for _, pid := range own {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // a survivor is listed again
+	}
+	for _, p := range deeper {
 		send(p, syscall.SIGKILL)
 	}
+}
+
+// list gives this process's own children, and their descendants. The former keep their ids until they are
+// reaped, so signalling them needs no entry in /proc, where the option hidepid can hide them.
+func (t *tree) list() (own []int, deeper []process) {
+	childrenOf := children()
+	own = childrenOf(os.Getpid())
+	for _, pid := range own {
+		deeper = append(deeper, descendants(pid, childrenOf)...)
+	}
+	return own, deeper
 }

@@ -9,6 +9,9 @@
 //   - The watchdog is stopped, or the machine sleeps: a kernel timer on the boot clock wakes it.
 //   - The watchdog dies: the kernel kills the command's group and lets the addresses expire, and the
 //     daemon kills the strays, which it knows by a mark in their environment.
+//   - The command's exec hangs: only the starter waits, which is a process of its own.
+//   - The watchdog hangs: its pulse stops, and the daemon kills it.
+//   - Both die: a service manager runs [CleanUp], which removes the addresses.
 package watchdog
 
 import (
@@ -31,6 +34,11 @@ type Job struct {
 	Grace time.Duration
 	// StopTimeout is the time from SIGTERM to SIGKILL in a drain, as long as the deadline is kept ahead.
 	StopTimeout time.Duration
+	// StallLimit is how long the job may take to start, and how long its watchdog may be silent.
+	StallLimit time.Duration
+
+	// Record, unless empty, is the file in which the job is noted for [CleanUp].
+	Record string
 }
 
 // Stdio is the command's standard input, output and error.
@@ -52,6 +60,8 @@ const (
 	NotStarted                     // the command could not be run
 	AddressFailed                  // an address could not be held
 	Died                           // the watchdog was killed
+	Stalled                        // the job did not start, or its watchdog fell silent, for the stall limit
+	failed                         // the watchdog gave up, which Wait reports as an error
 )
 
 // Outcome is the end of a job. All of its processes are gone by then.
@@ -60,6 +70,9 @@ type Outcome struct {
 	Code    int    // for Exited and NotStarted, the status that a shell would give
 	Problem string // what went wrong, if anything did
 }
+
+// KillLimit bounds the wait for killed processes, which may be stuck in the kernel.
+const KillLimit = 10 * time.Second
 
 // Exit statuses, as env(1) and timeout(1) use them.
 const (

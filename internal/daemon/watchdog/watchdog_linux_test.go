@@ -2,6 +2,7 @@ package watchdog
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"os"
 	"strconv"
@@ -46,6 +47,7 @@ func start(t *testing.T, job Job) *run {
 		t.Fatal(err)
 	}
 	defer closeFiles(w)
+	job.StallLimit = cmp.Or(job.StallLimit, time.Minute)
 	h, err := Start(job, os.Environ(), Stdio{Out: w, Err: os.Stderr})
 	if err != nil {
 		t.Fatal(err)
@@ -239,4 +241,40 @@ func TestAReusedIDIsNotSignalled(t *testing.T) {
 	send(earlier, syscall.SIGKILL)
 	send(listed[0], syscall.SIGUSR1)
 	r.expect(Exited, codeSignalled+int(syscall.SIGUSR1))
+}
+
+func TestAJobThatGetsNoDeadlineInTimeStalls(t *testing.T) {
+	job := script(`echo ran`)
+	job.StallLimit = 500 * time.Millisecond
+	r := start(t, job)
+	r.extend(-time.Second)
+	if rest := r.expect(Stalled, 0); rest != "" {
+		t.Errorf("the command printed %q", rest)
+	}
+}
+
+func TestSilentWatchdogIsKilledWithItsJob(t *testing.T) {
+	job := script(family)
+	job.StallLimit = 3 * time.Second
+	r := start(t, job)
+	r.signalWatchdog(r.begin(familyLines), syscall.SIGSTOP)
+	r.expect(Stalled, 0)
+}
+
+func TestCleanUpWaitsForTheWatchdog(t *testing.T) {
+	job := script(`trap 'sleep 0.3; : >"$0"; exit' TERM; echo; while :; do sleep 0.02; done 2>/dev/null`)
+	dir := t.TempDir()
+	job.Args, job.Record, job.Grace = append(job.Args, dir+"/ended"), dir+"/record", time.Minute
+	if err := CleanUp(job.Record); err != nil {
+		t.Errorf("before any job: %v", err)
+	}
+	r := start(t, job)
+	r.begin(1)
+	r.Abort()
+	if err := CleanUp(job.Record); err != nil {
+		t.Error(err)
+	}
+	if _, err := os.Stat(dir + "/ended"); err != nil {
+		t.Errorf("the command had not ended: %v", err)
+	}
 }

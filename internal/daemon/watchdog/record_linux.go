@@ -1,0 +1,55 @@
+package watchdog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/doyen/doyen/internal/daemon/bounded"
+)
+
+// newRecord notes the job in a file, and locks it. The watchdog inherits the lock, and holds it for life.
+func newRecord(job Job) (*os.File, error) {
+	if job.Record == "" {
+		return os.Open(os.DevNull)
+	}
+	// The last job is over, and a new file cannot be locked by what is left of it.
+	if err := os.Remove(job.Record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	file, err := os.OpenFile(job.Record, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	summary := Job{Addresses: job.Addresses, Grace: job.Grace}
+	if err := cmp.Or(unix.Flock(int(file.Fd()), unix.LOCK_EX), json.NewEncoder(file).Encode(summary)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// CleanUp is for a service manager to run when the daemon has ended, before it kills what is left. It gives
+// the watchdog of the recorded job its time to finish, and removes the addresses in case it was killed too.
+func CleanUp(record string) error {
+	file, err := os.Open(record)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the node has not led
+	} else if err != nil {
+		return err
+	}
+	defer closeFiles(file)
+	var job Job
+	if json.NewDecoder(file).Decode(&job) != nil {
+		return nil // the daemon died while it wrote, and so before it started the watchdog
+	}
+	fd := int(file.Fd())
+	if err = bounded.Do(job.Grace+KillLimit, func() error { return unix.Flock(fd, unix.LOCK_SH) }); err != nil {
+		err = fmt.Errorf("wait for the watchdog: %w", err)
+	}
+	return errors.Join(err, bounded.Do(KillLimit, job.Addresses.Remove))
+}
