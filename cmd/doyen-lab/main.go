@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/doyen/doyen/internal/lab/release"
 )
 
 func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
@@ -42,6 +44,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
+	if errors.Is(err, release.ErrNotLinked) {
+		var status int
+		if status, err = runWithBothReleases(ctx, args, stdout, stderr); err == nil {
+			return status
+		}
+	}
 	if err == nil {
 		return 0
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/doyen/doyen/internal/lab/check"
+	"github.com/doyen/doyen/internal/lab/release"
 	"github.com/doyen/doyen/internal/lab/soak"
 )
 
@@ -29,6 +30,7 @@ type soakCommand struct {
 	shrink int
 	out    string
 	print  bool
+	trace  bool
 }
 
 func newSoakCommand() *cobra.Command {
@@ -46,11 +48,12 @@ leader. A failure is shrunk to a small scenario file, and the exit status is 1.`
 	flags := cmd.Flags()
 	flags.IntVar(&c.Seeds, "seeds", 1000, "how many seeds to try")
 	flags.Uint64Var(&c.Start, "start", 1, "the first seed")
-	flags.StringVar(&c.mode, "mode", "partition", "partition, or majority for 2 to 9 nodes with leases, failing disks and changing voters")
+	flags.StringVar(&c.mode, "mode", "partition", "partition; majority for 2 to 9 nodes with leases, failing disks and changing voters; or mixed for both, beside the previous release")
 	flags.BoolVar(&c.FailFast, "fail-fast", false, "stop at the first failure")
 	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each promise to shrink to a scenario file")
 	flags.StringVar(&c.out, "out", ".", "the folder for those files")
 	flags.BoolVar(&c.print, "print", false, "print the scenario of the first seed, and run nothing")
+	flags.BoolVar(&c.trace, "trace", false, "run only the first seed, and print all that happens")
 	return cmd
 }
 
@@ -59,9 +62,15 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 	if strings.EqualFold(c.mode, "majority") {
 		c.Draw = soak.DrawMajority
 	}
+	if strings.EqualFold(c.mode, "mixed") {
+		if _, err := release.Previous(); err != nil {
+			return err
+		}
+		c.Draw = soak.DrawMixed
+	}
 	switch {
 	case c.Draw == nil && !strings.EqualFold(c.mode, "partition"):
-		return fmt.Errorf("--mode: %q is unknown; use partition or majority", c.mode)
+		return fmt.Errorf("--mode: %q is unknown; use partition, majority or mixed", c.mode)
 	case c.Seeds < 1 || c.Seeds > maxSeeds:
 		return fmt.Errorf("--seeds: %d is out of range; use 1 to %d", c.Seeds, maxSeeds)
 	case c.Start > math.MaxInt64-2*maxSeeds: // a scenario file's integers are signed
@@ -72,6 +81,8 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 		text, err := c.Scenario(c.Start).Marshal()
 		fmt.Fprintf(stdout, "%s", text)
 		return err
+	case c.trace:
+		c.Seeds, c.shrink, c.Trace = 1, 0, stdout
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
@@ -97,6 +108,9 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 func printSoakSummary(w io.Writer, s soak.Summary, took time.Duration) {
 	fmt.Fprintf(w, "%d seeds of %.1f nodes on average: %d beats and %d packets in %v\n",
 		s.Seeds, float64(s.Nodes)/float64(max(s.Seeds, 1)), s.Beats, s.Packets, took.Round(time.Millisecond))
+	if len(s.Inherited) > 0 {
+		fmt.Fprintf(w, "%9d seeds are excused, as the previous release alone breaks the same promise: %v\n", len(s.Inherited), s.Inherited[:min(len(s.Inherited), 10)])
+	}
 	t, excused := s.Tally, 0
 	for _, count := range t.Excused {
 		excused += count
@@ -131,7 +145,7 @@ func (c *soakCommand) reportFailures(ctx context.Context, w io.Writer, summary s
 func (c *soakCommand) replay(seed uint64) string {
 	command := fmt.Sprintf("doyen-lab soak --seeds 1 --start %d", seed)
 	if c.Draw != nil {
-		command += " --mode majority"
+		command += " --mode " + c.mode
 	}
 	return command
 }

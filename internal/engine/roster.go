@@ -56,6 +56,9 @@ func NewRoster(members []Member) (*Roster, error) {
 	return r, nil
 }
 
+// Members lists the peers. The caller must not change them.
+func (r *Roster) Members() []Member { return r.members }
+
 func (r *Roster) has(id string) bool {
 	_, ok := r.index[id]
 	return ok

@@ -81,7 +81,7 @@ func (c *Checker) Violations() []Violation { return c.violations }
 func (c *Checker) Tally() Tally { return c.tally }
 
 func (c *Checker) report(promise Promise, format string, args ...any) {
-	if len(c.violations) == maxViolations || !c.adaptive && promise != Agreement {
+	if len(c.violations) == maxViolations || !c.adaptive && promise != Agreement || c.sim.Mixed() && !bindsMixed(promise) {
 		return
 	}
 	v := Violation{promise, c.sim.Now(), fmt.Sprintf(format, args...)}

@@ -39,6 +39,7 @@ var actions = map[string]action{
 	"forget":  {needs: someNodes, do: steer(deed.forget), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk, if P6 allows", undoes: "start {nodes}"},
 	"start":   {needs: someNodes, do: each((*sim.Sim).Start), does: "start {nodes}"},
 	"restart": {needs: someNodes, do: each((*sim.Sim).Restart), does: "restart {nodes}"},
+	"upgrade": {needs: someNodes, allows: []string{"for", "release"}, do: deed.upgrade, does: "upgrade {nodes}"},
 	"pause":   {needs: someNodes, do: each((*sim.Sim).Pause), undo: each((*sim.Sim).Resume), does: "pause {nodes}", undoes: "resume {nodes}"},
 	"resume":  {needs: someNodes, do: each((*sim.Sim).Resume), does: "resume {nodes}"},
 

@@ -83,6 +83,9 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 		return nil, err
 	}
 	run.Checker = check.Watch(run.Sim)
+	if s.Planned {
+		run.Checker.DemandHandovers()
+	}
 	run.Sim.Observe(sim.Observer{Event: run.onEvent, Change: run.onChange})
 	return run, nil
 }

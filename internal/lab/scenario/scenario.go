@@ -17,6 +17,7 @@ type Scenario struct {
 	Range     *float64 `toml:"range,omitempty"` // of a radio, for nodes that have a place
 	Multicast bool     `toml:"multicast,omitempty"`
 	Bitrate   int      `toml:"bitrate,omitempty"` // of one channel that all nodes share
+	Planned   bool     `toml:"planned,omitempty"` // from the first planned stop on, the lead moves only by handover
 	Settings           // of every node
 	Link      *Quality `toml:"link,omitempty,inline"` // of every link
 	Node      []Node   `toml:"node,omitempty"`
@@ -52,6 +53,8 @@ type Settings struct {
 	Drain Span  `toml:"drain,omitempty"`
 	Drift *int  `toml:"drift,omitempty"` // parts per million
 	Disk  *Disk `toml:"disk,omitempty,inline"`
+
+	Release string `toml:"release,omitempty"` // that it starts as: "current" or "previous"
 }
 
 // Quality sets some of a link's qualities; see [sim.Link].
@@ -89,6 +92,7 @@ type Step struct {
 	Drift    *int      `toml:"drift,omitempty"`
 	Voters   Names     `toml:"voters,omitempty"`
 	Lease    Span      `toml:"lease,omitempty"`
+	Release  string    `toml:"release,omitempty"`
 	Place    []float64 `toml:"place,omitempty"`
 
 	// These run on while later steps go ahead.

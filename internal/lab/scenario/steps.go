@@ -31,6 +31,7 @@ type step struct {
 	link         linkEdit
 	disk         sim.Disk
 	lease        time.Duration
+	release      sim.Release
 	place        topology.Point
 	expectation  *expectation
 }
@@ -163,7 +164,7 @@ func (r *reader) readArguments(key string, st *step) {
 		st.disk = r.disk(key+"disk", *st.Disk)
 	}
 	r.nodes(key+"voters", st.Voters)
-	st.lease = r.span(key+"lease", st.Lease)
+	st.lease, st.release = r.span(key+"lease", st.Lease), r.release(key+"release", st.Release)
 	if st.Place != nil {
 		st.place = r.place(key+"place", st.Place)
 	}

@@ -36,7 +36,7 @@ type node struct {
 // process is what a crash destroys.
 type process struct {
 	state     State
-	engine    *engine.Engine
+	engine    Engine
 	alarm     Time // of the timer event that counts
 	spins     int  // ticks in a row that left the deadline in the past
 	inbox     []*event
@@ -55,15 +55,15 @@ func (s *Sim) Start(i int) {
 	}
 	config := n.spec.Config
 	config.Boot, config.State = election.Boot(max(s.random.Uint64(), 1)), n.disk.synced
-	e, err := engine.New(n.clock.read(s.now), config)
+	e, err := n.spec.Release.start(n.clock.read(s.now), config)
 	if err != nil {
 		s.announce(Change{Kind: Refused, Node: i, Text: err.Error()})
 		return
 	}
 	n.runs++
 	n.process = process{state: Running, engine: e, alarm: election.Never}
-	n.resolved, _ = config.Resolve() // engine.New has just accepted it
-	s.announce(Change{Kind: Started, Node: i})
+	n.resolved, _ = config.Resolve() // the engine has just accepted it
+	s.announce(Change{Kind: Started, Node: i, Text: n.spec.Release.Name})
 	// The engine has no event for the view that it starts with.
 	if view := e.View(); view.Role != election.Follower || view.Leader != "" {
 		s.publish(n, engine.Event{View: view})

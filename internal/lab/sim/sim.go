@@ -59,6 +59,7 @@ type Node struct {
 	Drift   int           // parts per million by which its clock runs fast
 	Drain   time.Duration // how long its work takes to end when asked
 	Disk    Disk
+	Release Release
 }
 
 // Group makes n nodes that differ only in id: n1, n2 and so on, padded so that the last is the highest.
@@ -84,6 +85,7 @@ type Sim struct {
 	byID   map[string]int
 	byAddr map[string]int
 	halted bool
+	mixed  bool
 	stirs  uint64 // counts events and changes, so that RunUntil asks only when the answer may be new
 
 	network     Network
@@ -137,6 +139,7 @@ func (s *Sim) prepare(n *node, roster *engine.Roster, keys []wire.Key) error {
 		n.spec.Multicast = multicastAddr
 	}
 	n.disk.synced = n.spec.State
+	s.SetRelease(n.index, n.spec.Release)
 	var err error
 	if n.resolved, err = n.spec.Resolve(); err != nil {
 		return fmt.Errorf("node %s: %w", n.spec.ID, err)

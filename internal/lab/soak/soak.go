@@ -15,6 +15,7 @@ import (
 	"github.com/doyen/doyen/internal/lab/batch"
 	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/scenario"
+	"github.com/doyen/doyen/internal/lab/sim"
 )
 
 // Failures that no promise names.
@@ -38,6 +39,7 @@ type Soak struct {
 	Algorithm election.Spec                        // zero means mesh
 	Draw      func(seed uint64) *scenario.Scenario // nil means [Draw]
 	Progress  io.Writer                            // gets a progress bar if it is a terminal
+	Trace     io.Writer                            // if set, gets all that happens; for one seed at a time
 }
 
 // Failure is the first promise that a seed broke.
@@ -55,6 +57,8 @@ type Summary struct {
 
 	Failed   map[check.Promise]int
 	Failures []Failure // the lowest few seeds of each promise, in order
+	// Inherited are the seeds, in order, whose failure is the previous release's own.
+	Inherited []uint64
 }
 
 // Run tries every seed, on all cores. If ctx ends it returns what it has so far.
@@ -68,8 +72,13 @@ func (s Soak) Run(ctx context.Context) (Summary, error) {
 		if err != nil {
 			return fmt.Errorf("seed %d: %w", seed, err)
 		}
+		inherited := violation != nil && run.Sim.Mixed() && s.inherited(seed, violation.Promise)
 		mu.Lock()
 		defer mu.Unlock()
+		if inherited {
+			summary.Inherited, violation = append(summary.Inherited, seed), nil
+			slices.Sort(summary.Inherited)
+		}
 		summary.add(seed, run, violation)
 		if violation != nil && s.FailFast {
 			return errEnough
@@ -100,6 +109,9 @@ func (s Soak) try(sc *scenario.Scenario) (run *scenario.Run, violation *check.Vi
 			violation = &check.Violation{Promise: Panicked, At: run.Sim.Now(), Text: fmt.Sprint(cause)}
 		}
 	}()
+	if s.Trace != nil {
+		run.Sim.Trace(s.Trace, sim.TraceFilter{})
+	}
 	run.Checker.OnViolation = func(check.Violation) { run.Sim.Halt() }
 	watchTraffic(run, func(v check.Violation) { violation = &v })
 	switch result := run.Execute(); {

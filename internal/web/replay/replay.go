@@ -141,8 +141,8 @@ func (r *Replay) readNode(i int) {
 		Node: i, Life: film.Down, Role: view.Role.String(), Leader: r.sim.Index(view.Leader),
 		Priority: r.sim.Settings(i).Priority, Term: view.Term, Token: view.Token, Meta: view.Meta, Reason: view.Reason,
 	}
-	if e := r.sim.Engine(i); e != nil {
-		state.Life, state.Parent = film.Paused, r.sim.Index(e.Position().Parent)
+	if r.sim.State(i) != sim.Off {
+		state.Life, state.Parent = film.Paused, r.sim.Index(r.sim.Position(i).Parent)
 	}
 	if r.sim.State(i) == sim.Running {
 		state.Life = film.Up
