@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/store"
 )
 
 // disk is a locked state folder, or in tests a slow or failing one.
@@ -28,11 +29,27 @@ func openState(host world, dir string) (disk, []byte, error) {
 }
 
 // nameStateFile adds the path to the engine's complaint about a state, which it knows only as bytes.
-func nameStateFile(err error, d disk) error {
-	if bad, ok := errors.AsType[*engine.ConfigError](err); ok && bad.Field == "State" && d != nil {
-		return &ConfigError{"StateDir", d.Path() + ": " + bad.Problem}
+func nameStateFile(err error, path string) error {
+	if bad, ok := errors.AsType[*engine.ConfigError](err); ok && bad.Field == "State" {
+		return &ConfigError{"StateDir", path + ": " + bad.Problem}
 	}
 	return publicError(err)
+}
+
+// CheckState returns the [*ConfigError] with which [Start] would refuse config or its state folder. It
+// creates and locks nothing, so it is safe beside a running node, and does not notice one.
+func CheckState(config Config) error {
+	p, err := config.plan()
+	if err != nil || p.StateDir == "" {
+		return err
+	}
+	state, path, err := store.Peek(p.StateDir)
+	if err != nil {
+		return &ConfigError{"StateDir", err.Error()}
+	}
+	p.engine.State, p.engine.Boot = state, newBoot()
+	_, err = engine.New(0, p.engine)
+	return nameStateFile(err, path)
 }
 
 // store runs on a goroutine of its own, so that a slow disk holds up one grant and nothing else.
@@ -74,7 +91,7 @@ func ForceNewGroup(config Config, tokenFloor uint64) (err error) {
 	p.engine.State = old
 	state, err := engine.ForceNewGroup(p.engine, tokenFloor)
 	if err != nil {
-		return nameStateFile(err, d)
+		return nameStateFile(err, d.Path())
 	}
 	return d.Write(state)
 }

@@ -117,8 +117,10 @@ func (n *Node) open(p plan, host world) (err error) {
 		return err
 	}
 	p.engine.Boot = newBoot()
-	n.engine, err = engine.New(n.clock.Now(), p.engine)
-	return nameStateFile(err, n.disk)
+	if n.engine, err = engine.New(n.clock.Now(), p.engine); n.disk != nil {
+		return nameStateFile(err, n.disk.Path())
+	}
+	return err
 }
 
 func newBoot() election.Boot {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // maxState is far above any real state, and bounds what a stray file can cost.
@@ -27,12 +28,12 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	if err := makeDir(dir); err != nil {
-		return nil, err
+		return nil, withOwnerAdvice(err, dir)
 	}
-	// Locking needs no right to write, so a node whose disk has turned read-only still starts.
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDONLY|os.O_CREATE, 0o600)
+	s := &Store{dir: dir}
+	lock, err := s.openLock()
 	if err != nil {
-		return nil, err
+		return nil, withOwnerAdvice(err, dir)
 	}
 	switch held, err := tryLock(lock); {
 	case err != nil:
@@ -40,7 +41,36 @@ func Open(dir string) (*Store, error) {
 	case !held:
 		return nil, errors.Join(fmt.Errorf("%s is locked by another running node; give each node its own folder", dir), lock.Close())
 	}
-	return &Store{dir, lock}, nil
+	s.lock = lock
+	return s, nil
+}
+
+func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
+
+// openLock opens the file for writing, without which NFS gives no lock. A local disk needs no such right,
+// so a node whose disk has turned read-only still starts.
+func (s *Store) openLock() (*os.File, error) {
+	file, failure := s.create(s.lockPath())
+	if failure == nil {
+		return file, nil
+	}
+	if file, err := os.OpenFile(s.lockPath(), os.O_RDWR, 0); err == nil {
+		return file, nil
+	}
+	file, err := os.Open(s.lockPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, failure
+	}
+	return file, err
+}
+
+// create makes a new file, and so follows no link that the folder's owner may have left for root.
+func (s *Store) create(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		giveToOwnerOf(s.dir, file)
+	}
+	return file, err
 }
 
 // makeDir syncs the parent of each folder that it creates, or a power cut could take the folder away
@@ -64,12 +94,20 @@ func (s *Store) Path() string { return filepath.Join(s.dir, "state") }
 
 // Read returns the state, which is nil only if there is no file.
 func (s *Store) Read() ([]byte, error) {
+	state, err := s.read()
+	// A run that died between its rename and its sync left a state that is visible but not yet durable.
+	// This fails on a read-only disk, where nothing is waiting to be written.
+	_ = syncDir(s.dir)
+	return state, err
+}
+
+func (s *Store) read() ([]byte, error) {
 	if _, err := os.Lstat(s.Path()); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	file, err := os.Open(s.Path())
 	if err != nil {
-		return nil, err
+		return nil, withOwnerAdvice(err, s.dir)
 	}
 	defer file.Close() //nolint:errcheck // nothing was written
 	state, err := io.ReadAll(io.LimitReader(file, maxState+1))
@@ -79,9 +117,6 @@ func (s *Store) Read() ([]byte, error) {
 	case len(state) > maxState:
 		return nil, fmt.Errorf("%s is too large to be a Doyen state file; use a folder of the node's own", s.Path())
 	}
-	// A run that died between its rename and its sync left a state that is visible but not yet durable.
-	// This fails on a read-only disk, where nothing is waiting to be written.
-	_ = syncDir(s.dir)
 	return state, nil
 }
 
@@ -90,7 +125,8 @@ func (s *Store) Read() ([]byte, error) {
 func (s *Store) Write(state []byte) error {
 	// The lock makes a fixed name safe, and so crashes leave no growing litter.
 	draft := s.Path() + ".new"
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	_ = syscall.Unlink(draft) // a leftover; if it stays, the next step says so
+	file, err := s.create(draft)
 	if err != nil {
 		return err
 	}

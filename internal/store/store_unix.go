@@ -22,6 +22,14 @@ func tryLock(file *os.File) (held bool, err error) {
 // unlock is needed beside closing, as a child between fork and exec shares the lock.
 func unlock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
+// giveToOwnerOf keeps a folder usable by its service after root has worked in it, as force-new-group does.
+func giveToOwnerOf(dir string, file *os.File) {
+	var folder unix.Stat_t
+	if os.Geteuid() == 0 && unix.Stat(dir, &folder) == nil && folder.Uid != 0 {
+		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // root in a container may lack the right, and still run a node
+	}
+}
+
 func replace(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err

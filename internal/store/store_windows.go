@@ -21,6 +21,9 @@ func unlock(file *os.File) error {
 	return windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, new(windows.Overlapped))
 }
 
+// giveToOwnerOf has nothing to do, as a new file inherits its folder's rights.
+func giveToOwnerOf(string, *os.File) {}
+
 func replace(from, to string) error {
 	source, sourceErr := windows.UTF16PtrFromString(from)
 	target, targetErr := windows.UTF16PtrFromString(to)

@@ -1,11 +1,14 @@
 package events
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
+
+	"github.com/doyen/doyen/internal/access"
 )
 
 // File appends to a path, and can open it anew after a log rotation has renamed it.
@@ -48,11 +51,15 @@ func (f *File) Write(line []byte) (int, error) {
 	return f.file.Write(line)
 }
 
-// CheckPath finds the commonest reasons why [Open] would fail, and creates nothing.
+// CheckPath says why [Open] would fail, and creates nothing.
 func CheckPath(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return access.Writable(filepath.Dir(path))
+	case err != nil:
+		return err
+	case info.IsDir():
 		return fmt.Errorf("%s is a folder", path)
 	}
-	_, err := os.Stat(filepath.Dir(path))
-	return err
+	return access.Writable(path)
 }

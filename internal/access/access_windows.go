@@ -1,0 +1,10 @@
+// Package access asks what this process may do to a file, without doing it.
+package access
+
+import "os"
+
+// Writable finds only that a path is missing. Windows settles the rest when a file is opened.
+func Writable(path string) error {
+	_, err := os.Stat(path)
+	return err
+}
