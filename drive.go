@@ -88,7 +88,7 @@ func (n *Node) Lag() time.Duration {
 // settle carries out what the last step asked for.
 func (n *Node) settle(now time.Duration) {
 	n.flush(now)
-	if n.isSpent(n.engine.View()) {
+	if n.disclosure.IsSpent(n.engine.View()) {
 		n.engine.Forfeit(now)
 		n.flush(now)
 	}
@@ -120,7 +120,6 @@ func (n *Node) flush(now time.Duration) {
 		}
 	}
 	n.show(now, n.engine.View())
-	n.putSuccessorsFirst(out.Packets)
 	for _, p := range out.Packets {
 		if err := n.network.Send(p.To, p.Bytes); err != nil {
 			n.sendErrors++
@@ -136,28 +135,6 @@ func (n *Node) flush(now time.Duration) {
 	}
 }
 
-// putSuccessorsFirst orders a burst, as a real process can stop part way through one. A successor that
-// lacks a beat which others have cannot take over at once: they refuse it. Each peer's packets keep their order.
-func (n *Node) putSuccessorsFirst(packets []engine.Packet) {
-	if len(packets) < 2 {
-		return
-	}
-	for _, id := range n.engine.Position().Successors {
-		addr, front := n.engine.Addr(id), 0
-		for i, p := range packets {
-			if p.To == addr {
-				copy(packets[front+1:i+1], packets[front:i])
-				packets[front] = p
-				front++
-			}
-		}
-		packets = packets[front:]
-	}
-}
-
-// lapsed reports whether view is a leader's whose lease is over.
-func lapsed(now time.Duration, view election.View) bool { return view.Until != 0 && now >= view.Until }
-
 // show makes view the node's public state, unless its lease has run out since the engine made it.
 func (n *Node) show(now time.Duration, view election.View) {
 	old, at := n.view, time.Now()
@@ -166,13 +143,11 @@ func (n *Node) show(now time.Duration, view election.View) {
 		now = n.clock.Now()
 	}
 	n.reviewReign(now, view)
-	if lapsed(now, view) || n.isSpent(view) {
-		view = election.View{Role: election.Candidate, Term: view.Term, Reason: "the lease ran out"}
-	}
+	view = n.disclosure.Show(now, view)
 	n.view = view
 	n.followView(now)
-	if view.Role != old.Role || view.Leader != old.Leader || view.Token != old.Token {
-		if lapsed(now, old) && view.Role != election.Leader {
+	if engine.IsChange(old, view) {
+		if engine.Lapsed(now, old) && view.Role != election.Leader {
 			at = at.Add(old.Until - now) // it ended then, however long the process slept on
 		}
 		n.publish(Event{Time: at, Kind: Changed, State: n.stateOf(view)})

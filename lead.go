@@ -122,14 +122,11 @@ func (n *Node) endLead() {
 func (n *Node) reviewReign(now time.Duration, view election.View) {
 	if n.reign != nil && !n.reign.extend(now, view) {
 		n.reign.end()
-		n.spent, n.reign = n.reign.token, nil
+		n.disclosure.Spend(n.reign.token) // the work may have read the clock later than now
+		n.reign = nil
 		n.changed.Broadcast()
 	}
 }
-
-// isSpent reports that view is a leader's, with a token that the work was told had ended. A renewal can
-// reach the engine in time and the reign too late.
-func (n *Node) isSpent(view election.View) bool { return view.Until != 0 && view.Token == n.spent }
 
 // followView starts a reign, or a drain, if the view calls for it.
 func (n *Node) followView(now time.Duration) {

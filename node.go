@@ -31,21 +31,21 @@ type Node struct {
 	close   func() error
 
 	// mu guards the rest. Whoever holds it drives the engine, and waits for nothing.
-	mu       sync.Mutex
-	changed  *sync.Cond // of what Lead, Resign and Close wait for
-	engine   *engine.Engine
-	deadline time.Duration // the one that the alarm was set for
-	peers    []peer
-	priority int
-	eligible bool
-	closing  bool // Close has been called
-	stopped  bool // and the handover is over
+	mu         sync.Mutex
+	changed    *sync.Cond // of what Lead, Resign and Close wait for
+	engine     *engine.Engine
+	disclosure engine.Disclosure
+	deadline   time.Duration // the one that the alarm was set for
+	peers      []peer
+	priority   int
+	eligible   bool
+	closing    bool // Close has been called
+	stopped    bool // and the handover is over
 
 	view     election.View // the engine's, as last published
 	current  Event         // the last change
 	watchers map[chan Event]func() bool
 	reign    *reign // nil unless leading
-	spent    uint64 // the token of the last reign that ended
 	leads    int    // calls of Lead in progress
 	jobs     map[*job]struct{}
 	tripwire tripwires

@@ -3,14 +3,13 @@ package doyen
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/doyen/doyen/internal/tripwire"
 )
 
-// tripwires is a node's part in noticing a dead process at once. Only mesh in partition mode over UDP
-// takes part: a lease must run out however soon its holder's death is known.
+// tripwires is a node's part in noticing a dead process at once. It needs UDP, and only mesh in
+// partition mode ever watches a peer.
 type tripwires struct {
 	ctx          context.Context // nil if the node takes no part
 	leader, addr string          // being watched
@@ -30,16 +29,14 @@ func (n *Node) serveTripwire(ctx context.Context) {
 	n.workers.Go(func() { tripwire.Serve(ctx, listener) })
 }
 
-// aimTripwire watches the leader while this node is next to it and may succeed it.
+// aimTripwire watches the process that the engine asks for.
 func (n *Node) aimTripwire() {
 	t := &n.tripwire
 	if t.ctx == nil {
 		return
 	}
-	var leader, addr string
-	if at := n.engine.Position(); at.Parent != "" && at.Parent == n.view.Leader && slices.Contains(at.Successors, n.config.ID) {
-		leader, addr = at.Parent, n.engine.Addr(at.Parent)
-	}
+	leader := n.engine.Watched()
+	addr := n.engine.Addr(leader)
 	if leader == t.leader && addr == t.addr {
 		return
 	}

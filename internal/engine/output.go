@@ -6,7 +6,7 @@ import "github.com/doyen/doyen/internal/election"
 // reports its loss before any successor can report a win.
 type Output struct {
 	Events  []Event
-	Packets []Packet
+	Packets []Packet // to be sent in this order
 	// Store, if not nil, replaces the stored state. The host writes and syncs it, without holding up
 	// the engine, and then calls [Engine.Stored]. No other write is asked for meanwhile.
 	Store    []byte
@@ -29,6 +29,7 @@ type Event struct {
 // Flush hands over what has piled up. The result is valid until the next call that takes a time.
 func (e *Engine) Flush() Output {
 	out := e.out
+	e.putSuccessorsFirst(out.Packets)
 	if e.lease != nil {
 		out.Store = e.lease.Write()
 	}
@@ -38,7 +39,7 @@ func (e *Engine) Flush() Output {
 }
 
 // View is the node's belief as of the last call. In majority mode a leader's view lapses at Until
-// even if nobody calls Tick, so a reader checks that against the clock.
+// even if nobody calls Tick, so a host shows it through a [Disclosure].
 func (e *Engine) View() election.View { return e.view }
 
 // observe turns a change in the algorithm's view into an event.
@@ -47,7 +48,7 @@ func (e *Engine) observe() {
 	if e.clash.aside() {
 		view = election.View{Term: view.Term, Reason: clashReason}
 	}
-	if view.Role != e.view.Role || view.Leader != e.view.Leader || view.Token != e.view.Token {
+	if IsChange(e.view, view) {
 		e.since = e.now
 		e.out.Events = append(e.out.Events, Event{View: view})
 	}

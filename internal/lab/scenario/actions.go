@@ -34,6 +34,7 @@ var (
 
 var actions = map[string]action{
 	"crash":   {needs: someNodes, do: each((*sim.Sim).Crash), undo: each((*sim.Sim).Start), does: "crash {nodes}", undoes: "start {nodes}"},
+	"kill":    {needs: someNodes, do: each((*sim.Sim).Kill), undo: each((*sim.Sim).Start), does: "kill the process of {nodes}", undoes: "start {nodes}"},
 	"stop":    {needs: someNodes, do: each((*sim.Sim).Stop), undo: each((*sim.Sim).Start), does: "stop {nodes}", undoes: "start {nodes}"},
 	"wipe":    {needs: someNodes, do: each((*sim.Sim).Wipe), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk", undoes: "start {nodes}"},
 	"forget":  {needs: someNodes, do: steer(deed.forget), undo: each((*sim.Sim).Start), does: "crash {nodes} and wipe the disk, if P6 allows", undoes: "start {nodes}"},
@@ -41,6 +42,7 @@ var actions = map[string]action{
 	"restart": {needs: someNodes, do: each((*sim.Sim).Restart), does: "restart {nodes}"},
 	"upgrade": {needs: someNodes, allows: []string{"for", "release"}, do: deed.upgrade, does: "upgrade {nodes}"},
 	"pause":   {needs: someNodes, do: each((*sim.Sim).Pause), undo: each((*sim.Sim).Resume), does: "pause {nodes}", undoes: "resume {nodes}"},
+	"stall":   {needs: someNodes, do: each((*sim.Sim).Stall), undo: each((*sim.Sim).Resume), does: "pause {nodes} in the middle of a step", undoes: "resume {nodes}"},
 	"resume":  {needs: someNodes, do: each((*sim.Sim).Resume), does: "resume {nodes}"},
 
 	"deafen":  {needs: someNodes, do: flag((*sim.Sim).SetDeaf, true), undo: flag((*sim.Sim).SetDeaf, false), does: "deafen {nodes}", undoes: "let {nodes} hear again"},

@@ -49,13 +49,8 @@ func (s *Sim) Position(i int) election.Position {
 	return election.Position{}
 }
 
-// View is what node i believes. A node that is off believes nothing.
-func (s *Sim) View(i int) election.View {
-	if e := s.nodes[i].engine; e != nil {
-		return e.View()
-	}
-	return election.View{}
-}
+// View is what node i last told its user. A node that is off believes nothing.
+func (s *Sim) View(i int) election.View { return s.nodes[i].told.Shown() }
 
 // Leaders lists the running nodes that say that they lead.
 func (s *Sim) Leaders() []int {
@@ -82,7 +77,7 @@ func (s *Sim) Leader(among ...int) int {
 		if s.nodes[i].state != Running {
 			continue
 		}
-		named := s.nodes[i].engine.View().Leader
+		named := s.View(i).Leader
 		if named == "" || name != "" && named != name {
 			return Nobody
 		}

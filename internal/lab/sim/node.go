@@ -37,6 +37,8 @@ type node struct {
 type process struct {
 	state     State
 	engine    Engine
+	told      engine.Disclosure
+	stalling  bool // it will pause once it has handled its next packet
 	alarm     Time // of the timer event that counts
 	spins     int  // ticks in a row that left the deadline in the past
 	inbox     []*event
@@ -65,14 +67,27 @@ func (s *Sim) Start(i int) {
 	n.resolved, _ = config.Resolve() // the engine has just accepted it
 	s.announce(Change{Kind: Started, Node: i, Text: n.spec.Release.Name})
 	// The engine has no event for the view that it starts with.
-	if view := e.View(); view.Role != election.Follower || view.Leader != "" {
-		s.publish(n, engine.Event{View: view})
-	}
+	s.show(n, e.View())
 	s.flush(n)
 }
 
 // Crash cuts node i's power: it says nothing, and loses what it has not synced.
 func (s *Sim) Crash(i int) { s.end(&s.nodes[i], Crashed) }
+
+// Kill ends node i's process and leaves its host up, so the nodes that watch the process learn of it: their
+// connection closes, and a new one is refused.
+func (s *Sim) Kill(i int) {
+	if s.nodes[i].state == Off {
+		return
+	}
+	s.Crash(i)
+	for j := range s.nodes {
+		watcher, there, back := &s.nodes[j], s.Link(j, i), s.Link(i, j)
+		if watcher.state != Off && watcher.engine.Watched() == s.ID(i) && !there.Down && !back.Down {
+			s.later(watcher, there.Delay+2*back.Delay, func() { s.Doubt(j, i) })
+		}
+	}
+}
 
 // Restart crashes node i if it runs, and starts it.
 func (s *Sim) Restart(i int) {
@@ -106,10 +121,15 @@ func (s *Sim) Pause(i int) {
 	}
 }
 
+// Stall pauses node i at the worst moment: when its engine has taken the next packet, and before anything
+// has come of that.
+func (s *Sim) Stall(i int) { s.nodes[i].stalling = s.nodes[i].state == Running }
+
 // Resume thaws node i. Chance decides whether its timers or its waiting packets come first, as on a
 // real host.
 func (s *Sim) Resume(i int) {
 	n := &s.nodes[i]
+	n.stalling = false
 	if n.state != Frozen {
 		return
 	}
@@ -150,11 +170,16 @@ func (s *Sim) whenAwake(n *node, f func()) {
 func (s *Sim) flush(n *node) {
 	out := n.engine.Flush()
 	for _, event := range out.Events {
-		s.publish(n, event)
+		if event.Merged == "" {
+			s.show(n, event.View)
+		} else {
+			s.publish(n, event)
+		}
 	}
-	draining := n.engine.View().Draining
-	if draining || n.work.draining {
-		s.steerWork(n, n.engine.View())
+	view := n.engine.View()
+	s.show(n, view)
+	if view.Draining || n.work.draining {
+		s.steerWork(n, n.told.Shown())
 	}
 	for i := range out.Packets {
 		s.send(n, &out.Packets[i])
@@ -165,11 +190,23 @@ func (s *Sim) flush(n *node) {
 	if out.Store != nil {
 		s.write(n, out.Store)
 	}
-	if n.leaving && !draining {
+	switch {
+	case n.told.IsSpent(view):
+		n.engine.Forfeit(n.clock.read(s.now))
+		s.flush(n)
+	case n.leaving && !view.Draining:
 		s.end(n, Stopped)
-		return
+	default:
+		s.setAlarm(n)
 	}
-	s.setAlarm(n)
+}
+
+// show tells observers of a view as the library would tell its user.
+func (s *Sim) show(n *node, view election.View) {
+	old := n.told.Shown()
+	if view = n.told.Show(n.clock.read(s.now), view); engine.IsChange(old, view) {
+		s.publish(n, engine.Event{View: view})
+	}
 }
 
 // setAlarm only ever brings the alarm forward. Most packets put the deadline off, and one early alarm

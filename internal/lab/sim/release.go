@@ -16,6 +16,7 @@ type Engine interface {
 
 	View() election.View
 	Position() election.Position
+	Watched() string
 
 	Resign(now election.Time, heir string) error
 	Drained(now election.Time)

@@ -119,6 +119,10 @@ func (s *Sim) isFree(e *event) bool {
 func (s *Sim) deliver(n *node, e *event) {
 	s.report(&e.Packet, Delivered)
 	n.engine.Receive(n.clock.read(s.now), s.nodes[e.From].spec.Addr, e.Bytes)
+	if n.stalling {
+		s.Pause(n.index)
+		return
+	}
 	s.flush(n)
 }
 

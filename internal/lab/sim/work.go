@@ -49,7 +49,7 @@ func (s *Sim) drain(n *node) {
 		n.engine.Drained(n.clock.read(s.now))
 		s.flush(n)
 		if n.state == Running {
-			s.steerWork(n, n.engine.View()) // it may have found no heir, and lead on
+			s.steerWork(n, n.told.Shown()) // it may have found no heir, and lead on
 		}
 	})
 }

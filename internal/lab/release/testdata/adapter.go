@@ -4,6 +4,8 @@ package release
 // only in that build. It names each field, so a new field of this release needs no change here.
 
 import (
+	"slices"
+
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
 	oldelection "github.com/doyen/doyen/internal/lab/release/previous/election"
@@ -18,7 +20,8 @@ func init() { previous = sim.Release{Name: "as the previous release", New: start
 // adapter translates the few methods that use a release's own types.
 type adapter struct {
 	*old.Engine
-	out engine.Output
+	config engine.Config
+	out    engine.Output
 }
 
 func start(now election.Time, c engine.Config) (sim.Engine, error) {
@@ -36,7 +39,7 @@ func start(now election.Time, c engine.Config) (sim.Engine, error) {
 		Preempt: c.Preempt, PreemptDelay: c.PreemptDelay, MinIsland: c.MinIsland, Meta: c.Meta,
 		Majority: c.Majority, Voters: c.Voters, Lease: c.Lease, State: c.State,
 	})
-	return &adapter{Engine: e}, err
+	return &adapter{Engine: e, config: c}, err
 }
 
 func oldRoster(r *engine.Roster) (*old.Roster, error) {
@@ -81,4 +84,12 @@ func view(v oldelection.View) election.View {
 func (a *adapter) Position() election.Position {
 	p := a.Engine.Position()
 	return election.Position{Parent: p.Parent, Hops: p.Hops, Successors: p.Successors}
+}
+
+// Watched is the rule that the previous release kept in its library.
+func (a *adapter) Watched() string {
+	if at := a.Position(); !a.config.Majority && at.Parent == a.View().Leader && slices.Contains(at.Successors, a.config.ID) {
+		return at.Parent
+	}
+	return ""
 }
