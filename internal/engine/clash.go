@@ -47,7 +47,9 @@ func (e *Engine) contested(l *link, addr string, p *wire.Packet) bool {
 		l.rivalAt, l.opened = e.now, e.stamp()
 		e.drop(Cloned, addr, cloneAdvice(l.id, l.addr))
 		e.answerStranger(addr, wire.Clash, p)
-	case e.now-l.rivalAt < contestBeats*e.config.Heartbeat:
+	case e.now-l.rivalAt < contestBeats*e.config.Heartbeat,
+		// A clone that stands aside asks in every beat, so sooner or later it would meet a run of losses.
+		e.adaptive != nil && p.Kind == wire.Welcome:
 		e.drop(Unproved, addr, "")
 	default:
 		return false
