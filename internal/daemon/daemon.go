@@ -112,10 +112,14 @@ func (d *daemon) check() (err error) {
 	}
 	d.adminToken.Store(&token)
 	commandOut := d.Stdout
-	if s.Events == "-" {
+	switch s.Events {
+	case "", config.Off:
+	case "-":
 		commandOut = d.Stderr
-	} else if err := events.CheckPath(s.Events); err != nil {
-		return d.blameEvents(err)
+	default:
+		if err := events.CheckPath(s.Events); err != nil {
+			return d.blameEvents(err)
+		}
 	}
 	d.duty, err = s.Duty(d.config, commandOut, d.log)
 	return err
