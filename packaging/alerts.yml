@@ -1,21 +1,50 @@
-# Example Prometheus alerts. Every series has the label "group".
+# Example Prometheus alerts, tested by alerts_test.yml.
+#
+# Every series has the label "group", but separate groups often share a name, such as "default". The rules
+# tell them apart by the labels job, site, cluster and namespace, wherever your scrape configuration sets
+# them. If you use another label for that, add it to each list. Keep any that differs within a group out.
 groups:
   - name: doyen
     rules:
       - alert: DoyenNoLeader
-        expr: sum by (group) (doyen_is_leader) == 0
+        expr: max by (group, job, site, cluster, namespace) (doyen_has_leader) == 0
         for: 30s
         annotations:
           summary: No node leads group {{ $labels.group }}; doyen status says why.
       - alert: DoyenSeveralLeaders
-        expr: sum by (group) (doyen_is_leader) > 1
+        expr: sum by (group, job, site, cluster, namespace) (doyen_is_leader) > 1
         for: 1m
         annotations:
           summary: Group {{ $labels.group }} is split into {{ $value }} islands.
       - alert: DoyenLeaderFlapping
-        expr: max by (group) (increase(doyen_leader_changes_total[10m])) > 3
+        expr: max by (group, job, site, cluster, namespace) (increase(doyen_leader_changes_total[10m])) > 3
         annotations:
           summary: The leader of {{ $labels.group }} keeps changing; read the events, and consider more patience.
+      # A group that is down exports nothing, so this goes by the last day. It also fires for a day after you
+      # retire a group.
+      - alert: DoyenGroupDown
+        expr: >
+          group by (group, job, site, cluster, namespace) (last_over_time(doyen_info[1d]))
+          unless group by (group, job, site, cluster, namespace) (doyen_info)
+        for: 30s
+        annotations:
+          summary: No daemon of group {{ $labels.group }} answers.
+      # The first half has no time limit, and needs "doyen" in the job's name. The second needs no name.
+      - alert: DoyenNodeDown
+        expr: up{job=~".*doyen.*"} == 0 or up == 0 and on (job, instance) last_over_time(doyen_info[1d])
+        for: 2m
+        annotations:
+          summary: The daemon at {{ $labels.instance }} does not answer.
+      - alert: DoyenNodeWithoutLeader
+        expr: doyen_has_leader == 0 and on (group, job, site, cluster, namespace) doyen_has_leader == 1
+        for: 2m
+        annotations:
+          summary: "{{ $labels.instance }} knows of no leader, though others in group {{ $labels.group }} do."
+      - alert: DoyenNodeUnhealthy
+        expr: doyen_healthy == 0
+        for: 2m
+        annotations:
+          summary: "{{ $labels.instance }} could not take over: its check, its interface or its command fails."
       - alert: DoyenNoSpareVoter
         expr: doyen_voters_granting <= doyen_voters_needed and doyen_voters_granting < doyen_voters and doyen_is_leader == 1
         for: 5m

@@ -40,6 +40,7 @@ func (m Sample) Text() string {
 	p.single("is_leader", "Whether this node leads.", truth(s.Role == doyen.Leader))
 	p.single("has_leader", "Whether this node knows of a leader.", truth(s.Leader != ""))
 	p.single("eligible", "Whether this node may lead.", truth(s.Eligible && !s.Witness))
+	p.single("healthy", "Whether this node's checks pass, be it a witness or not.", truth(s.Eligible))
 	p.single("problem", "Whether the status names a problem, such as a wrong key.", truth(s.Problem != ""))
 	p.single("term", "The election's term.", float64(s.Term))
 	p.single("last_change_timestamp_seconds", "When the role or the leader last changed.", float64(s.Since.UnixMilli())/1000)
