@@ -123,6 +123,7 @@ func (n *Node) flush(now time.Duration) {
 	for _, p := range out.Packets {
 		if err := n.network.Send(p.To, p.Bytes); err != nil {
 			n.sendErrors++
+			n.engine.SendFailed(p.To, err)
 			n.log.warnRarely("sending failed; the node carries on", err, slog.String("to", p.To))
 		}
 	}

@@ -208,6 +208,30 @@ func (f faulty) Receive(buffer []byte) (int, string, error) {
 	return n, from, err
 }
 
+func TestATransportThatRefusesEverySendIsAProblem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var network doyentest.Network
+		radio := faulty{Transport: network.Transport("a"), beforeSend: func(string) error { return errors.New("the radio is off") }}
+		a := startOn(t, doyen.Host{}, doyen.Config{ID: "a", Keys: testKeys, Peers: []string{"b"}, Transport: radio})
+		time.Sleep(30 * beat)
+		if problem := a.Status().Problem; !strings.Contains(problem, "sends keep failing, the last to b (the radio is off)") {
+			t.Errorf("the problem is %q", problem)
+		}
+	})
+}
+
+func TestANodeThatNeverFindsALeaderStopsSayingThatItIsStarting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var network doyentest.Network
+		a := startOn(t, doyen.Host{}, doyen.Config{ID: "a", Keys: testKeys, Ineligible: true, Transport: network.Transport("a")})
+		must(t, a.SetEligible(false, "the battery is low"))
+		time.Sleep(30 * beat)
+		if s := a.Status(); !strings.Contains(s.Reason, "no leader has been found") || !strings.Contains(s.Problem, "unfit: the battery is low") {
+			t.Errorf("the reason is %q, and the problem %q", s.Reason, s.Problem)
+		}
+	})
+}
+
 func TestTransportErrorsAreCountedAndLoggedRarely(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var network doyentest.Network

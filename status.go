@@ -1,7 +1,6 @@
 package doyen
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -35,7 +34,7 @@ type Status struct {
 	State
 	Since    time.Time // of the last change
 	Draining bool      // the leader waits for its work to return, and will then hand over
-	Problem  string    // recent trouble that an operator should act on, such as a wrong key; or empty
+	Problem  string    // what an operator should act on, such as a wrong key, a missing peer or why nobody leads; or empty
 
 	Group     string
 	Algorithm Algorithm
@@ -107,13 +106,16 @@ func (n *Node) Status() Status {
 	e, c := n.engine.Status(n.clock.Now()), &n.config
 	now, wall := n.freshen(), time.Now()
 	s := Status{
-		State: n.state(), Since: n.current.Time, Problem: cmp.Or(e.Problem, n.network.problem()),
+		State: n.state(), Since: n.current.Time, Problem: engine.JoinProblems(n.network.problem(), e.Problem),
 		Draining: n.reign != nil && (n.view.Draining || n.closing),
 		Group:    c.Group, Algorithm: c.Algorithm, Mode: c.Mode, Heartbeat: c.Heartbeat,
 		Tier: c.Tier, Priority: n.priority, Witness: c.Witness, Eligible: n.eligible,
 		Parent: e.Parent, Hops: e.Hops, Island: e.Island, Successors: e.Successors, Patience: e.Patience,
 		Peers: make([]Peer, len(e.Peers)),
 		Sent:  e.Sent, Received: e.Received, SendErrors: n.sendErrors, Dropped: make(map[string]uint64, engine.Causes),
+	}
+	if e.Reason == engine.NeverLed {
+		s.Reason = e.Reason
 	}
 	if q := e.Quorum; q != nil {
 		s.Quorum = &Quorum{Voters: slices.Clone(q.Voters), Needed: q.Needed, Granting: slices.Clone(q.Granting), Lease: q.Period, Problem: q.Problem}

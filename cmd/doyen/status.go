@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -66,13 +67,15 @@ type statusView struct {
 	asJSON bool
 }
 
+var ages = regexp.MustCompile(` for (another )?[0-9][0-9.a-zµ]*`)
+
 // fetch also returns the gist, which stays the same while only ages and counts move.
 func (v statusView) fetch(ctx context.Context) (text, gist string, err error) {
 	s, raw, err := v.client.Status(ctx)
 	if err != nil {
 		return "", err.Error(), err
 	}
-	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Reason, s.Draining, s.Eligible, s.Problem, s.Island)
+	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Reason, s.Draining, s.Eligible, ages.ReplaceAllString(s.Problem, ""), s.Island)
 	if v.asJSON {
 		return string(raw), gist, nil
 	}

@@ -36,4 +36,9 @@ type Position struct {
 	Island     int    // nodes that the leader counts, itself included
 	Successors []string
 	Patience   Time // the silence that this node would now sit out
+
+	// These only explain the status.
+	Claimant string // who leads the island or stands to, with or without a lease; empty if nobody does
+	TooSmall bool   // the claimant would lead, but for its MinIsland
+	Resigned bool   // this node would preempt its leader, had it not resigned
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 
-	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/wire"
 )
 
@@ -13,10 +12,12 @@ const (
 	contestBeats = 2
 	// A node stands aside for clashBeats after it was last told to, and for up to as many again.
 	clashBeats = 16
+	// odd scrambles a number by multiplication, and takes none but zero to zero.
+	odd = 0x9e3779b97f4a7c15
 )
 
 // clash is set while this node is the later of two with one id. It then neither speaks nor listens to
-// the election, so it cannot lead or vote, and keeps asking whether the clash goes on.
+// the election, which stands still, so it cannot lead or vote. It keeps asking whether the clash goes on.
 //
 // Peers may disagree on which came later, and send both aside. So a node that stands aside does not
 // defend its id, and returns after a random time: the first to return keeps the other aside.
@@ -26,13 +27,6 @@ type clash struct {
 }
 
 func (c *clash) aside() bool { return c.addr != "" }
-
-func (c *clash) deadline() Time {
-	if !c.aside() {
-		return election.Never
-	}
-	return c.askAt
-}
 
 // contested handles a known id with a new boot at a new address: a node that moved, or a clone. It asks
 // the old address, and reports whether the newcomer must wait.
@@ -82,14 +76,13 @@ func cloneAdvice(id, original string) string {
 
 func (e *Engine) standAside(addr, informer string) {
 	e.drop(Cloned, addr, clashReason)
-	const odd = 0x9e3779b97f4a7c15
 	extra := Time((uint64(e.config.Boot) ^ e.stamp()) * odd >> 32 % clashBeats)
 	e.clash = clash{addr, informer, e.now + e.config.Heartbeat, e.now + (clashBeats+extra)*e.config.Heartbeat}
 }
 
 func (e *Engine) checkClash() {
 	if e.now >= e.clash.until {
-		e.clash = clash{}
+		e.rejoin()
 		return
 	}
 	e.clash.askAt = e.now + e.config.Heartbeat
@@ -98,4 +91,16 @@ func (e *Engine) checkClash() {
 	} else {
 		e.hello(e.clash.addr)
 	}
+}
+
+// rejoin ends the clash as a restart would: whatever the election believed is out of date. The boot is new
+// because peers remember the claims of the old one, and would take a fresh claim for a stale one.
+func (e *Engine) rejoin() {
+	e.config.Boot *= odd
+	e.hello(e.clash.addr)
+	e.clash = clash{}
+	if e.lease != nil {
+		e.lease.Reboot(e.now, e.config.Boot)
+	}
+	e.startAlgorithm()
 }

@@ -110,6 +110,42 @@ func TestOfTwoClonesThatStartTogetherOneCarriesOn(t *testing.T) {
 	}
 }
 
+func TestACloneComesBackWithNoClaim(t *testing.T) {
+	const n, original, clone, leader = 4, 0, 4, 3
+	for seed := range uint64(20) {
+		nodes := sim.Group(n, engine.Config{Heartbeat: rigBeat})
+		nodes = append(nodes, sim.Node{Config: nodes[original].Config, Addr: "elsewhere", StartAt: 50 * rigBeat})
+		s := simulate(t, sim.Config{Seed: seed, Link: sim.LAN, Nodes: nodes})
+		s.RunFor(150 * rigBeat)
+		s.Observe(sim.Observer{Event: func(i int, e engine.Event) {
+			if e.Role == election.Leader {
+				t.Errorf("seed %d: at %v node %d says %+v", seed, s.Now(), i, e)
+			}
+		}})
+		s.Crash(original)
+		if s.RunFor(100 * rigBeat); s.View(clone).Leader != s.ID(leader) {
+			t.Errorf("seed %d: the clone has %+v", seed, s.View(clone))
+		}
+	}
+}
+
+func TestACloneThatComesBackKeepsItsRankAndCanLead(t *testing.T) {
+	const n, original, clone = 3, 0, 3
+	for _, majority := range []bool{false, true} {
+		nodes := sim.Group(n, engine.Config{Heartbeat: rigBeat, Preempt: true, Majority: majority})
+		nodes = append(nodes, sim.Node{Config: nodes[original].Config, Addr: "elsewhere", StartAt: 50 * rigBeat})
+		s := simulate(t, sim.Config{Link: sim.LAN, Nodes: nodes})
+		s.RunFor(150 * rigBeat)
+		if err := s.SetPriority(clone, 200); err != nil {
+			t.Fatal(err)
+		}
+		s.Crash(original)
+		if s.RunFor(200 * rigBeat); !slices.Equal(s.Leaders(), []int{clone}) {
+			t.Errorf("in majority mode %v, %v lead, and the clone has %+v", majority, s.Leaders(), s.View(clone))
+		}
+	}
+}
+
 func TestLossDoesNotTurnTheTablesOnTheOriginal(t *testing.T) {
 	const n = 5
 	for seed := range uint64(10) {

@@ -74,15 +74,13 @@ func (e *Engine) drop(cause Cause, addr, text string) {
 	d.quietUntil[cause] = e.now - e.start + warningGap
 	w := Warning{cause, addr, text, d.counts[cause]}
 	e.out.Warnings = append(e.out.Warnings, w)
-	if causes[cause].actionable {
+	// Other groups may share a link, but not a listed peer's address.
+	if causes[cause].actionable || cause == OtherGroup && e.book.roster.lists(addr) {
 		d.problem, d.problemAt = w, e.now
 	}
 }
 
-func (e *Engine) problem(now Time) string {
-	if e.clash.aside() {
-		return clashReason
-	}
+func (e *Engine) explainDrops(now Time) string {
 	w := e.drops.problem
 	if w.Count == 0 || now-e.drops.problemAt > max(3*warningGap, 32*e.config.Heartbeat) {
 		return ""

@@ -33,6 +33,7 @@ type Engine struct {
 	clash      clash
 	greeting   greeting
 	drops      drops
+	symptoms   symptoms
 
 	view     election.View // as last reported
 	since    Time
@@ -54,42 +55,59 @@ func New(now Time, config Config) (*Engine, error) {
 		return nil, err
 	}
 	e.book = newBook(config.ID, config.Roster)
-	settings := config.settings()
 	if config.Majority {
 		if e.lease, err = newLease(now, config); err != nil {
 			return nil, err
 		}
-		settings.Lease = e.lease
 	}
-	e.algorithm = config.Algorithm.New(now, settings, network{e})
-	e.adaptive, _ = e.algorithm.(election.Adaptive)
-	e.greeting.due = election.Never
-	if e.adaptive == nil {
-		e.greeting = greeting{due: now, rounds: greetingRounds}
-	}
+	e.startAlgorithm()
 	e.view = e.algorithm.View()
 	return e, nil
 }
 
+// startAlgorithm begins an election that knows nothing of any earlier one.
+func (e *Engine) startAlgorithm() {
+	settings := e.config.settings()
+	if e.lease != nil {
+		settings.Lease = e.lease
+	}
+	e.algorithm = e.config.Algorithm.New(e.now, settings, network{e})
+	e.adaptive, _ = e.algorithm.(election.Adaptive)
+	e.greeting.due = election.Never
+	if e.adaptive == nil {
+		e.greeting = greeting{due: e.now, rounds: greetingRounds}
+	}
+	e.symptoms.restart(e.now)
+}
+
 // Deadline is when Tick is next needed. Any other call may bring it forward.
 func (e *Engine) Deadline() Time {
-	return min(e.algorithm.Deadline(), e.greeting.due, e.clash.deadline())
+	if e.clash.aside() {
+		return e.clash.askAt
+	}
+	return min(e.algorithm.Deadline(), e.greeting.due)
 }
 
 // Tick runs the timers that are due. Calling it early is harmless.
 func (e *Engine) Tick(now Time) {
 	e.now = now
-	if now >= e.greeting.due {
-		e.greetStrangers()
-	}
-	if now >= e.clash.deadline() {
+	if e.clash.aside() && now >= e.clash.askAt {
 		e.checkClash()
+	}
+	if !e.clash.aside() && now >= e.greeting.due {
+		e.greetStrangers()
 	}
 	e.countDormant()
 	if now >= e.algorithm.Deadline() {
-		e.algorithm.Tick(now)
+		e.tickAlgorithm()
 	}
 	e.observe()
+}
+
+func (e *Engine) tickAlgorithm() {
+	if !e.clash.aside() {
+		e.algorithm.Tick(e.now)
+	}
 }
 
 // ErrFixed is the answer to steering an algorithm that ranks by id alone.
@@ -115,12 +133,20 @@ func (e *Engine) SetPriority(now Time, priority int) error {
 	if err := checkRange("Priority", priority, 0, election.MaxPriority); err != nil {
 		return err
 	}
-	return e.steer(now, func(a election.Adaptive) error { a.SetPriority(now, priority); return nil })
+	return e.steer(now, func(a election.Adaptive) error {
+		e.config.Priority = priority
+		a.SetPriority(now, priority)
+		return nil
+	})
 }
 
 // SetEligible says whether this node may lead. Why, if given, words the handover that it may cause.
 func (e *Engine) SetEligible(now Time, eligible bool, why string) error {
-	return e.steer(now, func(a election.Adaptive) error { a.SetEligible(now, eligible, why); return nil })
+	return e.steer(now, func(a election.Adaptive) error {
+		e.config.Ineligible, e.symptoms.unfit = !eligible, why
+		a.SetEligible(now, eligible, why)
+		return nil
+	})
 }
 
 // notify tells the algorithm something that a fixed one has no use for.
@@ -169,5 +195,6 @@ func (e *Engine) SetRoster(now Time, roster *Roster) error {
 		e.greeting = greeting{due: now, rounds: greetingRounds + 2*contestBeats}
 	}
 	e.book.setRoster(roster)
+	e.symptoms.awaitPeers(now)
 	return nil
 }

@@ -101,7 +101,7 @@ func ForceNewGroup(config Config, floor uint64) ([]byte, error) {
 func (e *Engine) Stored(now Time, err error) {
 	e.now = now
 	e.lease.Stored(now, err)
-	e.algorithm.Tick(now)
+	e.tickAlgorithm()
 	e.observe()
 }
 
@@ -110,6 +110,6 @@ func (e *Engine) Stored(now Time, err error) {
 func (e *Engine) Forfeit(now Time) {
 	e.now = now
 	e.lease.Forfeit(now)
-	e.algorithm.Tick(now)
+	e.tickAlgorithm()
 	e.observe()
 }

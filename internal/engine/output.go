@@ -44,6 +44,7 @@ func (e *Engine) View() election.View { return e.view }
 
 // observe turns a change in the algorithm's view into an event.
 func (e *Engine) observe() {
+	e.noteSymptoms()
 	view := e.algorithm.View()
 	if e.clash.aside() {
 		view = election.View{Term: view.Term, Reason: clashReason}

@@ -67,6 +67,7 @@ func (e *Engine) proves(l *link, p *wire.Packet) bool {
 
 // challenge answers an unproved packet with a stamp to echo, and remembers nothing.
 func (e *Engine) challenge(addr string, p *wire.Packet) {
+	e.noteKnock(p.From, addr)
 	if p.Kind != wire.Hello && p.Kind != wire.Beacon {
 		e.drop(Unproved, addr, "")
 	}

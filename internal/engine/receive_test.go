@@ -84,7 +84,7 @@ func TestAWrongKeyShowsInTheStatusForAWhile(t *testing.T) {
 	if problem := b.Status(r.now).Problem; !strings.Contains(problem, "from A") || !strings.Contains(problem, "key") {
 		t.Errorf("the problem is %q", problem)
 	}
-	if problem := b.Status(r.now + time.Minute).Problem; problem != "" {
+	if problem := b.Status(r.now + time.Minute).Problem; strings.Contains(problem, "key") {
 		t.Errorf("a minute later it is %q", problem)
 	}
 	if err := b.SetKeys([]wire.Key{rigKey, {2}}); err != nil {

@@ -64,6 +64,10 @@ func (r *Roster) has(id string) bool {
 	return ok
 }
 
+func (r *Roster) lists(addr string) bool {
+	return slices.ContainsFunc(r.members, func(m Member) bool { return slices.Contains(m.Addrs, addr) })
+}
+
 func (r *Roster) addrs(id string) []string {
 	if i, ok := r.index[id]; ok {
 		return r.members[i].Addrs

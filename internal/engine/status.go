@@ -13,7 +13,7 @@ type Status struct {
 	election.Position
 	Since    Time             // of the last change
 	Quorum   *election.Quorum // nil in partition mode
-	Problem  string           // a recent warning that an operator should act on, or empty
+	Problem  string           // what an operator should act on, or empty
 	Peers    []PeerStatus     // sorted by id, then address
 	Sent     uint64
 	Received uint64 // packets accepted
@@ -30,7 +30,7 @@ type PeerStatus struct {
 // Status takes time in proportion to the number of peers; [Engine.View] does not.
 func (e *Engine) Status(now Time) Status {
 	s := Status{
-		View: e.view, Position: e.Position(), Since: e.since, Problem: e.problem(now),
+		View: e.view, Position: e.Position(), Since: e.since,
 		Sent: e.sent, Received: e.received, Dropped: e.drops.counts,
 	}
 	s.Successors = slices.Clone(s.Successors)
@@ -38,6 +38,7 @@ func (e *Engine) Status(now Time) Status {
 		quorum := e.lease.Quorum(now)
 		s.Quorum = &quorum
 	}
+	e.diagnose(now, &s)
 	for i := range e.book.entries() {
 		m := e.book.entry(i)
 		if m.ID == e.config.ID || m.ID == "" && e.book.idAt[m.Addrs[0]] != "" {
@@ -55,10 +56,10 @@ func (e *Engine) Status(now Time) Status {
 
 // Position is the node's place in the relay tree. Its slice is valid until the next call.
 func (e *Engine) Position() election.Position {
-	if e.adaptive != nil {
+	if e.adaptive != nil && !e.clash.aside() {
 		return e.adaptive.Position()
 	}
-	position := election.Position{Patience: e.config.Patience}
+	position := election.Position{Patience: e.config.Patience, Claimant: e.view.Leader}
 	if e.view.Role == election.Follower && e.view.Leader != "" {
 		position.Parent, position.Hops = e.view.Leader, 1
 	}

@@ -22,7 +22,7 @@ func (s Status) Table() string {
 	for _, fact := range [][]string{
 		{"Why", s.Reason},
 		{"Problem", s.Problem},
-		{"Problem", s.Quorum.problem()},
+		{"Problem", s.quorumProblem()},
 		{"This node", s.standing()},
 		{"Group", fmt.Sprintf("%s: %s in %s mode, a beat every %s", s.Group, s.Algorithm, s.Mode, seconds(s.Heartbeat))},
 		{"Island", s.island()},
@@ -95,11 +95,12 @@ func (q *Quorum) votes() string {
 	return votes
 }
 
-func (q *Quorum) problem() string {
-	if q == nil {
+// quorumProblem is the vote's problem, unless the node's own repeats it.
+func (s Status) quorumProblem() string {
+	if s.Quorum == nil || strings.Contains(s.Problem, s.Quorum.Problem) {
 		return ""
 	}
-	return q.Problem
+	return s.Quorum.Problem
 }
 
 func (s Status) lease() string {

@@ -9,9 +9,6 @@ import (
 	"github.com/doyen/doyen/internal/election"
 )
 
-// maxNamed is how many voters a sentence names before it counts the rest.
-const maxNamed = 6
-
 const noState = "this voter has no state, and grants nothing until it has learned the highest token from the others"
 
 // Quorum explains the vote. A follower passes on what the elected node last said of it.
@@ -83,7 +80,7 @@ func (l *Lease) explainVote(voters roll, c census, silence time.Duration) []stri
 		{c[failing], "unable to write to the state folder"},
 	} {
 		if group.voters != 0 {
-			parts = append(parts, list(l.names(voters, group.voters))+" "+group.why)
+			parts = append(parts, election.List(l.names(voters, group.voters))+" "+group.why)
 		}
 	}
 	parts = append(parts, fmt.Sprintf("%d of %d needed votes are in", have, need))
@@ -125,16 +122,6 @@ func (l *Lease) names(voters roll, some set) (ids []string) {
 		ids = append(ids, "(a voter not listed here)")
 	}
 	return ids
-}
-
-func list(ids []string) string {
-	if len(ids) > maxNamed+1 {
-		ids = append(ids[:maxNamed], fmt.Sprintf("%d more", len(ids)-maxNamed))
-	}
-	if last := len(ids) - 1; last > 0 {
-		return strings.Join(ids[:last], ", ") + " and " + ids[last]
-	}
-	return strings.Join(ids, "")
 }
 
 func brief(d time.Duration) string {

@@ -86,6 +86,12 @@ func (l *Lease) Elect(now Time, leader string, boot election.Boot) {
 	l.Tick(now)
 }
 
+// Reboot makes this node a new run to its peers, which follows nobody. Its voter keeps its promises.
+func (l *Lease) Reboot(now Time, boot election.Boot) {
+	l.Elect(now, "", 0)
+	l.config.Boot = boot
+}
+
 // Release implements [election.Lease].
 func (l *Lease) Release(now Time) {
 	l.bidder.resign(now)

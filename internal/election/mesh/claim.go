@@ -66,7 +66,7 @@ type claim struct {
 	census     uint64        // the beat that opened the census now under way, or zero
 	successors [successorCount]string
 	meta       string
-	cause      cause  // why it retired, or why a candidate cannot win
+	cause      cause  // why it or the last leader retired, or why a candidate cannot win
 	heir       string // who should lead next
 	request    []byte // the lease's
 	extra      []byte // for later releases

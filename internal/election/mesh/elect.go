@@ -98,9 +98,9 @@ func (n *node) stand() {
 
 // takeOver leads with no election: the old leader named this node, and nobody has heard it since.
 func (n *node) takeOver(how string) {
-	known := 1 // after a silence, the island may have split
+	known, vacated := 1, causeNone // after a silence, the island may have split
 	if n.claim.phase == retired {
-		known = n.claim.size - n.claim.cause.departures()
+		known, vacated = n.claim.size-n.claim.cause.departures(), n.claim.cause
 	}
 	if !n.mayLead(known) {
 		n.stand()
@@ -109,6 +109,7 @@ func (n *node) takeOver(how string) {
 	}
 	n.beginClaim(standing)
 	n.beginReign(how)
+	n.claim.cause = vacated // this claim may overtake the news
 	n.announce()
 }
 

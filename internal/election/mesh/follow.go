@@ -196,7 +196,14 @@ func (n *node) leaveClaimFor(better *claim) {
 		n.graves.bury(n.claim.mark, standing)
 	} else if n.state == following {
 		n.graves.bury(better.succeeds, reigning)
-		n.why = fmt.Sprintf("leader %s silent for %v", n.claim.id, n.silence())
+		switch {
+		case better.cause != causeNone:
+			n.why = fmt.Sprintf("leader %s %v", n.claim.id, better.cause)
+		case n.grip() == late:
+			n.why = fmt.Sprintf("leader %s silent for %v", n.claim.id, n.silence())
+		default:
+			n.why = fmt.Sprintf("leader %s is gone, says its successor", n.claim.id)
+		}
 	}
 	n.contact.forget()
 }

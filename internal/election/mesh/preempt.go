@@ -17,9 +17,11 @@ const (
 )
 
 // aspires reports that this follower ranks high enough to take its leader's place.
-func (n *node) aspires() bool {
+func (n *node) aspires() bool { return !n.resigned && n.outranksLeader() }
+
+func (n *node) outranksLeader() bool {
 	better := n.Tier > n.claim.tier || n.Preempt && n.Tier == n.claim.tier && n.Priority > n.claim.priority
-	return better && n.claim.phase == reigning && !n.resigned && n.couldTakeOver()
+	return better && n.claim.phase == reigning && n.couldTakeOver()
 }
 
 func (n *node) couldTakeOver() bool {

@@ -86,7 +86,9 @@ func (n *node) Position() election.Position {
 	if n.state == orphan {
 		return p
 	}
-	p.Island = n.claim.size
+	p.Island, p.Claimant = n.claim.size, n.claim.id
+	p.TooSmall = n.claim.phase == standing && n.claim.cause == causeTooSmall
+	p.Resigned = n.resigned && n.outranksLeader()
 	p.Successors = n.claim.successors[:]
 	if end := slices.Index(p.Successors, ""); end >= 0 {
 		p.Successors = p.Successors[:end]

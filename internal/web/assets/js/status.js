@@ -72,9 +72,8 @@ function show(status) {
   const age = Math.round((Date.parse(status.time) - Date.parse(status.since)) / 1000);
   say(part("since"), `Since ${timeOfDay(status.since)}${age > 0 ? `, ${seconds(age)} ago` : ""}`);
   say(part("freshness"), "● Live");
-  const problems = [status.problem, quorum?.problem].flatMap((text) =>
-    text ? html("p", { class: "alert" }, text) : [],
-  );
+  const ofTheVote = quorum && !status.problem.includes(quorum.problem) ? quorum.problem : "";
+  const problems = [status.problem, ofTheVote].flatMap((text) => (text ? html("p", { class: "alert" }, text) : []));
   fill(part("problems"), problems);
   fill(part("facts"), describe(nodeFacts(status)));
 
