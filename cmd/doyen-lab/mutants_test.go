@@ -80,6 +80,9 @@ func TestSoakCatchesEveryMutant(t *testing.T) {
 // buildMutants builds doyen-lab once, with every mutant in it and a variable to wake one. An overlay
 // does that without touching the source tree.
 func buildMutants(t *testing.T) (binary string) {
+	if testing.Short() {
+		t.Skip("the mutants run in a program of their own, which the race detector would not see")
+	}
 	dir := t.TempDir()
 	overlay := map[string]string{}
 	replace := func(path, text string) {
