@@ -41,11 +41,15 @@ func (n *Node) notify(step func(now time.Duration)) {
 	_ = n.steer(func(now time.Duration) error { step(now); return nil })
 }
 
-func (n *Node) deliver(addr string, packet []byte) {
+// deliver reports whether the engine accepted the packet.
+func (n *Node) deliver(addr string, packet []byte) (accepted bool) {
 	n.notify(func(now time.Duration) {
 		n.arrivals++
+		before := n.engine.Received()
 		n.engine.Receive(now, addr, packet)
+		accepted = n.engine.Received() > before
 	})
+	return accepted
 }
 
 func (n *Node) tick() {

@@ -34,7 +34,7 @@ func under(pkg string, roots ...string) bool {
 var (
 	algorithms = []string{"./internal/election", "./internal/codec"}
 	pure       = slices.Concat(algorithms, []string{"./internal/wire", "./internal/engine"})
-	adapters   = []string{"./internal/access", "./internal/udp", "./internal/store", "./internal/clock", "./internal/tripwire", "./internal/textfile"}
+	adapters   = []string{"./internal/access", "./internal/udp", "./internal/ifaddr", "./internal/store", "./internal/clock", "./internal/tripwire", "./internal/textfile"}
 	library    = slices.Concat(pure, adapters, []string{".", "./doyentest"})
 )
 

@@ -116,6 +116,9 @@ func (n *Node) open(p plan, host world) (err error) {
 	if p.engine.Roster, err = n.network.roster(p.peers); err != nil {
 		return err
 	}
+	if n.network.socket != nil {
+		p.engine.Respell = udp.Rezone
+	}
 	p.engine.Boot = newBoot()
 	if n.engine, err = engine.New(n.clock.Now(), p.engine); n.disk != nil {
 		return nameStateFile(err, n.disk.Path())

@@ -37,6 +37,7 @@ type network struct {
 	socket    *udp.Socket // nil with the user's Transport, as are the rest
 	resolver  *udp.Resolver
 	multicast *udp.Multicast // nil if off
+	self      string         // the node's id
 	link      string         // the engine's address for multicast
 }
 
@@ -52,7 +53,7 @@ func openNetwork(p plan, lookup udp.Lookup, log *logQueue) (*network, error) {
 	if err != nil {
 		return nil, &ConfigError{"Listen", fmt.Sprintf("%v; use a free port on an address of this host", err)}
 	}
-	w := &network{Transport: socket, socket: socket, link: p.Multicast}
+	w := &network{Transport: socket, socket: socket, self: p.ID, link: p.Multicast}
 	if p.Multicast != "" {
 		w.multicast = udp.NewMulticast(socket, p.Multicast, p.Group)
 	}
@@ -77,19 +78,32 @@ func (w *network) track(peers []peer) {
 	w.resolver.Track(names)
 }
 
-// roster lists peers at their latest addresses.
+// roster lists peers at their latest addresses, and tells the socket which of those may be this node's.
 func (w *network) roster(peers []peer) (*engine.Roster, error) {
-	return newRoster(peers, func(p peer) (addrs []string) {
-		if p.udp.Name == "" {
-			return p.written()
-		}
-		for _, ip := range w.resolver.Addrs(p.udp.Name) {
-			if w.socket.Reaches(ip) {
-				addrs = append(addrs, netip.AddrPortFrom(ip, p.udp.Port).String())
-			}
+	var own []string
+	roster, err := newRoster(peers, func(p peer) []string {
+		addrs := w.addrs(p)
+		if p.id == "" || p.id == w.self {
+			own = append(own, addrs...)
 		}
 		return addrs
 	})
+	if err == nil && w.socket != nil {
+		w.socket.SetListed(own)
+	}
+	return roster, err
+}
+
+func (w *network) addrs(p peer) (addrs []string) {
+	if p.udp.Name == "" {
+		return p.written()
+	}
+	for _, ip := range w.resolver.Addrs(p.udp.Name) {
+		if w.socket.Reaches(ip) {
+			addrs = append(addrs, netip.AddrPortFrom(ip, p.udp.Port).String())
+		}
+	}
+	return addrs
 }
 
 func (w *network) Send(addr string, packet []byte) error {
@@ -130,7 +144,7 @@ func (w *network) Close() error {
 
 // serveNetwork starts the goroutines that feed the engine.
 func (n *Node) serveNetwork(ctx context.Context) {
-	n.workers.Go(func() { n.receive(ctx, n.network) })
+	n.workers.Go(func() { n.receive(ctx, n.network.Transport) })
 	if n.network.resolver != nil {
 		n.workers.Go(func() { n.followNames(ctx) })
 	}
@@ -152,7 +166,9 @@ func (n *Node) receive(ctx context.Context, from Transport) {
 		switch {
 		case err == nil:
 			failures = 0
-			n.deliver(addr, buffer[:size])
+			if socket, ok := from.(*udp.Socket); n.deliver(addr, buffer[:size]) && ok {
+				socket.Confirm()
+			}
 		case errors.Is(err, net.ErrClosed) || ctx.Err() != nil:
 			return
 		default:

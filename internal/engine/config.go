@@ -36,6 +36,9 @@ type Config struct {
 	Algorithm election.Spec
 	Roster    *Roster
 	Multicast string // the address that reaches the whole link, or empty
+	// Respell turns an address that the peer at via has passed on into this host's spelling, or into ""
+	// if this host cannot use it. Nil means that all hosts spell alike.
+	Respell func(addr, via string) string
 
 	Heartbeat time.Duration
 	Patience  time.Duration

@@ -38,7 +38,7 @@ func (e *Engine) introductions(l *link, room int) []byte {
 	return e.options
 }
 
-func (e *Engine) readOptions(options []byte) {
+func (e *Engine) readOptions(options []byte, via string) {
 	for r := codec.NewReader(options); len(r.Rest()) > 0 && e.adaptive != nil; {
 		kind, value := r.Byte(), codec.NewReader(r.Bytes(len(options)))
 		if kind != optionPeer {
@@ -46,21 +46,27 @@ func (e *Engine) readOptions(options []byte) {
 		}
 		id, addr := value.Bytes(election.MaxID), value.Bytes(election.MaxAddr)
 		if value.Err() == nil && len(id) > 0 && len(addr) > 0 {
-			e.learn(id, addr)
+			e.learn(id, addr, via)
 		}
 	}
 }
 
 // learn notes a peer by hearsay. That never overrides a configured address, or one that has answered.
-func (e *Engine) learn(id, addr []byte) {
-	if l := e.book.links[string(id)]; l != nil {
-		if l.Boot == 0 && l.addr != string(addr) {
-			l.addr = string(addr)
-		}
+func (e *Engine) learn(id, spelling []byte, via string) {
+	l := e.book.links[string(id)]
+	if l != nil && (l.Boot != 0 || l.addr == string(spelling)) || l == nil && (string(id) == e.config.ID || e.book.roster.has(string(id))) {
 		return
 	}
-	if name := string(id); name != e.config.ID && !e.book.roster.has(name) {
-		if l := e.admit(name, string(addr)); l != nil {
+	addr := string(spelling)
+	if e.config.Respell != nil {
+		addr = e.config.Respell(addr, via)
+	}
+	switch {
+	case addr == "":
+	case l != nil:
+		l.addr = addr
+	default:
+		if l = e.admit(string(id), addr); l != nil {
 			l.LastHeard = e.now // so that it is not the next to be evicted
 			e.hello(l.addr)
 		}

@@ -39,6 +39,9 @@ func (e *Engine) Receive(now Time, addr string, datagram []byte) {
 	e.observe()
 }
 
+// Received counts the packets that were accepted: authentic, new and well formed.
+func (e *Engine) Received() uint64 { return e.received }
+
 // receiveOwn learns which nameless address in a shared list is this node's. A played-back packet must
 // not take an address from the peer that answers there.
 func (e *Engine) receiveOwn(addr string, p *wire.Packet) {
@@ -131,7 +134,7 @@ func (e *Engine) receiveInSession(l *link, addr string, p *wire.Packet) {
 		l.LossOut = float64(p.Loss) / 256
 	}
 	e.heard(l, addr, p)
-	e.readOptions(p.Options)
+	e.readOptions(p.Options, addr)
 	e.deliver(l, addr, p)
 }
 

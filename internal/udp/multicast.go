@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
+
+	"github.com/doyen/doyen/internal/ifaddr"
 )
 
 // MulticastPort is the same for all nodes, so that those that listen on different ports, or share a
@@ -80,6 +82,7 @@ func (m *Multicast) Refresh(serve func(*Socket)) error {
 	if state == (linkState{}) {
 		return nil
 	}
+	m.socket.system.setMulticastLink(link.Index)
 	var err error
 	if state.v6 {
 		err = m.join("udp6", link, &m.v6, ipv6.NewPacketConn(m.socket.conn).SetMulticastInterface, serve)
@@ -116,11 +119,15 @@ func (m *Multicast) inspect() (*net.Interface, linkState) {
 	if err != nil || link.Flags&net.FlagUp == 0 {
 		return nil, linkState{}
 	}
-	addrs, _ := link.Addrs() // an error means that the link has just gone
+	addrs, err := ifaddr.List()
+	if err != nil {
+		return link, m.joined // nothing is known to have changed
+	}
 	var state linkState
 	for _, addr := range addrs {
-		if prefix, err := netip.ParsePrefix(addr.String()); err == nil && m.socket.Reaches(prefix.Addr()) {
-			state = linkState{link.Index, state.v4 || prefix.Addr().Is4(), state.v6 || prefix.Addr().Is6()}
+		// A virtual IP must not change the version that this node speaks.
+		if addr.Link == link.Index && !addr.Virtual && m.socket.Reaches(addr.IP) {
+			state = linkState{link.Index, state.v4 || addr.IP.Is4(), state.v6 || addr.IP.Is6()}
 		}
 	}
 	return link, state
@@ -135,7 +142,10 @@ func (m *Multicast) join(network string, link *net.Interface, group *netip.AddrP
 		return err
 	}
 	hearOnlyJoined(conn)
-	listener := &Socket{conn: conn, sources: spellings{}}
+	listener, err := newSocket(conn)
+	if err != nil {
+		return err
+	}
 	m.listeners = append(m.listeners, listener)
 	m.readers.Go(func() { serve(listener) })
 	m.target.Store(group)

@@ -13,7 +13,7 @@ const bufferSize = 2 << 20
 type Socket struct {
 	conn    *net.UDPConn
 	local   netip.AddrPort
-	sender  *sender
+	system  *endpoint
 	sources spellings
 }
 
@@ -32,9 +32,23 @@ func Listen(address Address) (*Socket, error) {
 		return nil, err
 	}
 	_, _ = conn.SetReadBuffer(bufferSize), conn.SetWriteBuffer(bufferSize) // the defaults work too
+	s, err := newSocket(conn)
+	if err != nil {
+		return nil, err
+	}
+	if ip := s.local.Addr(); ip.IsUnspecified() {
+		if err := s.system.chooseSources(ip.Is4()); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+// newSocket takes conn over, even if it fails.
+func newSocket(conn *net.UDPConn) (_ *Socket, err error) {
 	local := conn.LocalAddr().(*net.UDPAddr).AddrPort()
 	s := &Socket{conn: conn, local: netip.AddrPortFrom(local.Addr().Unmap(), local.Port()), sources: spellings{}}
-	if s.sender, err = newSender(conn); err != nil {
+	if s.system, err = newEndpoint(conn); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return s, nil
@@ -63,20 +77,35 @@ func (s *Socket) sendTo(to netip.AddrPort, packet []byte) error {
 	if !s.Reaches(to.Addr()) {
 		return errFamily
 	}
-	return s.sender.send(to, packet)
+	return s.system.send(to, packet)
 }
 
 // Receive waits for one datagram.
 func (s *Socket) Receive(buffer []byte) (n int, from string, err error) {
-	n, source, err := s.conn.ReadFromUDPAddrPort(buffer)
+	n, source, err := s.system.receive(buffer)
 	if err != nil {
 		return 0, "", err
 	}
 	return n, s.sources.of(source), nil
 }
 
+// Confirm says that the packet last received was authentic and new. Later packets to its sender then leave
+// from the address that it came to. Only the goroutine that receives may call it.
+func (s *Socket) Confirm() { s.system.confirm() }
+
+// SetListed gives the addresses at which peers may have this node listed. It prefers to send from one.
+func (s *Socket) SetListed(addrs []string) {
+	listed := map[netip.Addr]bool{}
+	for _, text := range addrs {
+		if addr, err := netip.ParseAddrPort(text); err == nil && addr.Port() == s.local.Port() {
+			listed[addr.Addr()] = true
+		}
+	}
+	s.system.setListed(listed)
+}
+
 // Close ends Receive.
-func (s *Socket) Close() error { return s.conn.Close() }
+func (s *Socket) Close() error { return s.system.close() }
 
 // TCPNetwork names the network on which a TCP listener serves the same versions of IP.
 func (s *Socket) TCPNetwork() string {

@@ -7,14 +7,26 @@ import (
 	"net/netip"
 )
 
-type sender struct{ conn *net.UDPConn }
+// endpoint leaves the choice of source addresses to the system.
+type endpoint struct{ conn *net.UDPConn }
 
-func newSender(conn *net.UDPConn) (*sender, error) { return &sender{conn}, nil }
+func newEndpoint(conn *net.UDPConn) (*endpoint, error) { return &endpoint{conn}, nil }
 
-func (s *sender) send(to netip.AddrPort, packet []byte) error {
-	_, err := s.conn.WriteToUDPAddrPort(packet, to)
+func (e *endpoint) send(to netip.AddrPort, packet []byte) error {
+	_, err := e.conn.WriteToUDPAddrPort(packet, to)
 	return err
 }
+
+func (e *endpoint) receive(buffer []byte) (int, netip.AddrPort, error) {
+	return e.conn.ReadFromUDPAddrPort(buffer)
+}
+
+func (e *endpoint) close() error { return e.conn.Close() }
+
+func (*endpoint) chooseSources(bool) error      { return nil }
+func (*endpoint) confirm()                      {}
+func (*endpoint) setListed(map[netip.Addr]bool) {}
+func (*endpoint) setMulticastLink(int)          {}
 
 // hearOnlyJoined has nothing to do: other systems deliver only what a socket has joined.
 func hearOnlyJoined(*net.UDPConn) {}
