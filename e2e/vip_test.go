@@ -134,10 +134,14 @@ func TestLeftoverAddressIsRemovedAtStart(t *testing.T) {
 	g := onLAN(t, 1)
 	n := g.nodes[0]
 	g.must(n.host.Configure(
-		fmt.Sprintf("addr add %s/32 dev %s", vip4, netns.Interface),
-		fmt.Sprintf("addr add %s/64 dev %s", vip6, netns.Interface)))
+		fmt.Sprintf("addr add %s/24 dev %s valid_lft 5 preferred_lft 5", vip4, netns.Interface),
+		fmt.Sprintf("addr add %s/64 dev %s valid_lft 5 preferred_lft 0 nodad", vip6, netns.Interface)))
 	n.start(append(vipFlags, "--witness")...)
-	n.awaitNoVIP()
+	n.awaitLog("started")
+	n.stop() // a wait would also be ended by their expiry
+	if n.holdsVIP() {
+		t.Error("the leftovers are still there")
+	}
 }
 
 func TestAddressLastsThroughADrainAndLeavesNoTrace(t *testing.T) {
@@ -202,8 +206,11 @@ func TestVirtualIPThatCannotWorkIsRefusedAtStart(t *testing.T) {
 		}
 		n.awaitLog(cause)
 	}
-	refused(`no interface "eth9"`, vipFlags[0], "--vip-interface=eth9")
-	refused("0 interfaces are on the network", "--vip=198.51.100.1/24")
+	refused(`no interface "eth0,eth1"`, vipFlags[0], "--vip-interface=eth0,eth1")
+	refused("only the leader has", vipFlags[0], fmt.Sprintf("--listen=%s:%d", vip4, udpPort))
+	refused("only the leader has", vipFlags[0], fmt.Sprintf("--http=%s:%d", vip4, httpPort))
+	n.configure("addr add 198.51.100.2/24 dev eth0", "link add twin type bridge", "addr add 198.51.100.3/24 dev twin")
+	refused("2 interfaces are on the network", "--vip=198.51.100.1/24")
 	n.wrapper = []string{"setpriv", "--bounding-set=-net_admin"}
 	refused("CAP_NET_ADMIN", vipFlags...)
 }

@@ -78,6 +78,9 @@ func (d *daemon) run(ctx context.Context) error {
 	if err := d.check(); err != nil {
 		return err
 	}
+	if err := d.awaitNetwork(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
 	listener, err := d.listen()
 	if err != nil {
 		return err
@@ -111,6 +114,9 @@ func (d *daemon) check() (err error) {
 		return err
 	}
 	d.adminToken.Store(&token)
+	if err := checkVIPsApart(s, d.config); err != nil {
+		return err
+	}
 	commandOut := d.Stdout
 	switch s.Events {
 	case "", config.Off:
@@ -211,13 +217,19 @@ func (d *daemon) announce(listener net.Listener) {
 	}
 }
 
-func (d *daemon) routes() http.Handler {
+// httpHosts are the names by which the API may be reached.
+func (d *daemon) httpHosts() []string {
 	hostname, _ := os.Hostname() // empty if unknown, and that names nobody
 	listening, _, _ := net.SplitHostPort(d.Settings.HTTP)
 	short, _, _ := strings.Cut(hostname, ".")
+	return append([]string{hostname, short, listening}, d.Settings.HTTPHosts...)
+}
+
+func (d *daemon) routes() http.Handler {
 	return api.Handler(api.Options{
 		Node: d.node, Journal: d.journal, Page: d.Page, Version: d.Version,
-		Hosts:        append([]string{hostname, short, listening}, d.Settings.HTTPHosts...),
+		Hosts:        d.httpHosts(),
+		Problem:      d.duty.AddressProblem,
 		AdminToken:   func() string { return *d.adminToken.Load() },
 		LogLinesLost: d.logOut.Lost,
 		ReloadFailed: d.reloadFailed.Load,

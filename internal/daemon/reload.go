@@ -69,7 +69,7 @@ func (d *daemon) reload() error {
 	// The new values must also suit the settings that stay.
 	next := d.config
 	next.Keys, next.Peers, next.Priority = wanted.Keys, wanted.Peers, wanted.Priority
-	if _, err := next.Resolve(); err != nil {
+	if _, err := config.Resolve(next); err != nil {
 		return settings.Explain(err)
 	}
 	// Only the peers can still be refused, so they go first.

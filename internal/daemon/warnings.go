@@ -35,7 +35,7 @@ func Warnings(s *config.Settings, c doyen.Config) []string {
 	if id, found := listedAs(c); found && id != c.ID {
 		warnings = append(warnings, fmt.Sprintf("--id: this node is %q, but --peer lists its address as %q; set --id %[2]s, or correct the list", c.ID, id))
 	}
-	return warnings
+	return append(warnings, addressWarnings(s, c)...)
 }
 
 // listedAs finds the id that the peer list gives to this node's own address. Names are not looked up.

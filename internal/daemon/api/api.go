@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -28,6 +29,7 @@ type Options struct {
 	AdminToken   func() string
 	LogLinesLost func() uint64
 	ReloadFailed func() bool
+	Problem      func() string // trouble that the node cannot know of; may be nil
 }
 
 type routes struct {
@@ -54,6 +56,10 @@ func Handler(o Options) http.Handler {
 	if o.Page != nil {
 		guarded("GET /{$}", o.Page.ServeHTTP)
 	}
+	return withHeaders(mux)
+}
+
+func withHeaders(mux http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -62,11 +68,18 @@ func Handler(o Options) http.Handler {
 }
 
 func (r *routes) status() report.Status {
-	return report.NewStatus(r.Node.Status(), time.Now(), r.Version)
+	status := r.Node.Status()
+	if r.Problem != nil {
+		status.Problem = cmp.Or(r.Problem(), status.Problem)
+	}
+	return report.NewStatus(status, time.Now(), r.Version)
 }
 
 func (r *routes) leader(w http.ResponseWriter, _ *http.Request) {
-	state := r.Node.State()
+	answerLeader(w, r.Node.State())
+}
+
+func answerLeader(w http.ResponseWriter, state doyen.State) {
 	code := http.StatusServiceUnavailable
 	if state.Role == doyen.Leader {
 		code = http.StatusOK

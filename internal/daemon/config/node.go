@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"unicode"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/duty"
+	"github.com/doyen/doyen/internal/ifaddr"
 )
 
 // Node reads the keys, and returns the library's configuration, checked and with its defaults filled in.
@@ -19,7 +21,7 @@ func (s *Settings) Node() (doyen.Config, error) {
 	if err != nil {
 		return doyen.Config{}, err
 	}
-	node, err := doyen.Config{
+	node, err := Resolve(doyen.Config{
 		ID: s.ID, Group: s.Group, Keys: keys, Insecure: s.Insecure,
 		Listen: s.Listen, Peers: s.Peers, Multicast: s.Multicast,
 		Algorithm: doyen.Algorithm(s.Algorithm), Mode: doyen.Mode(s.Mode),
@@ -27,13 +29,27 @@ func (s *Settings) Node() (doyen.Config, error) {
 		Tier: s.Tier, Priority: cmp.Or(s.Priority, doyen.ZeroPriority), Witness: s.Witness,
 		Preempt: s.Preempt, PreemptDelay: s.PreemptDelay, Meta: s.Meta,
 		Voters: s.Voters, Lease: s.Lease, StateDir: s.StateDir,
-	}.Resolve()
+	})
 	return node, s.Explain(err)
 }
 
 // RecordVariable names the file in which the daemon notes its work for `doyen clean-up`. It is no setting,
 // as it belongs to the service's unit, where both commands must see the same value.
 const RecordVariable = "DOYEN_WORK_RECORD"
+
+// Resolve is [doyen.Config.Resolve], except that the multicast interface need not exist yet, since the
+// daemon waits for it. Another interface stands in while the rest is checked.
+func Resolve(c doyen.Config) (doyen.Config, error) {
+	wanted := c.Multicast
+	if wanted != "" && ifaddr.CheckLinkName(wanted) == nil {
+		if links, _ := net.Interfaces(); len(links) > 0 {
+			c.Multicast = links[0].Name
+		}
+	}
+	c, err := c.Resolve()
+	c.Multicast = wanted
+	return c, err
+}
 
 // Duty checks the settings of the command, the health check, the hook and the virtual IP. Node is the
 // result of [Settings.Node], and stdout is for the command.

@@ -2,6 +2,7 @@ package duty
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -137,7 +138,9 @@ func (c Config) addresses() (vip.Set, error) {
 			return nil, &ConfigError{"vip", fmt.Sprintf("%s is given twice; list it once", prefix.Addr())}
 		}
 		address, err := vip.Locate(prefix, c.VIPInterface)
-		if err != nil {
+		if errors.Is(err, vip.ErrTaken) {
+			return nil, &ConfigError{"vip", err.Error()}
+		} else if err != nil {
 			return nil, &ConfigError{"vip-interface", err.Error()}
 		}
 		set = append(set, address)

@@ -20,7 +20,7 @@ func TestBadSettingNamesItsFlag(t *testing.T) {
 		{"vip", Config{VIPs: []string{"192.0.2.300/24"}}},
 		{"vip", Config{VIPs: make([]string, maxVIPs+1)}},
 		{"vip-interface", Config{VIPInterface: "eth0"}},
-		{"vip-interface", Config{VIPs: []string{"192.0.2.100/24"}, VIPInterface: "no-such-link"}},
+		{"vip-interface", Config{VIPs: []string{"192.0.2.100/24"}, VIPInterface: "eth0,eth1"}},
 	} {
 		c.config.Heartbeat = time.Second
 		_, err := New(c.config)

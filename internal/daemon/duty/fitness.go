@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/doyen/doyen"
@@ -25,6 +26,7 @@ type fitness struct {
 	checks    []health.Check
 	benchTime time.Duration
 	log       *slog.Logger
+	unusable  atomic.Pointer[error] // the latest word on the addresses, whose cause may change while they stay unusable
 
 	mu     sync.Mutex
 	faults []error // one for each check, and the last for the bench
@@ -41,7 +43,11 @@ func newFitness(c Config, addresses vip.Set) *fitness {
 		var queries bounded.Series
 		// A dead link counts at once. A link that is back must hold for two beats, as it may be flapping.
 		f.checks = append(f.checks, health.Check{
-			Probe:    func(context.Context) error { return queries.Do(minStall, addresses.Usable) },
+			Probe: func(context.Context) error {
+				err := queries.Do(minStall, addresses.Usable)
+				f.unusable.Store(&err)
+				return err
+			},
 			Interval: c.Heartbeat / 2, Rise: 5, Fall: 1,
 		})
 	}
@@ -82,6 +88,14 @@ func (f *fitness) report(node *doyen.Node, check int, verdict error) {
 		_ = node.SetEligible(true, "")
 		f.log.Info("this node is healthy again, and may lead")
 	}
+}
+
+// AddressProblem says why the node could not now hold its virtual IPs, or is empty.
+func (d *Duty) AddressProblem() string {
+	if err := d.fitness.unusable.Load(); err != nil && *err != nil {
+		return (*err).Error()
+	}
+	return ""
 }
 
 // bench makes the node hand over, and keeps it from leading for a while. Earlier counts the failures

@@ -2,10 +2,15 @@ package vip
 
 import (
 	"errors"
+	"fmt"
 	"net"
+	"net/netip"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/doyen/doyen/internal/ifaddr"
 )
 
 // Permitted says why this process cannot hold a virtual IP, if it cannot.
@@ -22,11 +27,11 @@ func Permitted() error {
 	return nil
 }
 
-func (a Address) usable() error {
+func (a Address) linkUp() error {
 	link, err := netlink.LinkByName(a.Interface)
 	switch {
 	case errors.As(err, new(netlink.LinkNotFoundError)):
-		return errors.New("the interface is gone")
+		return fmt.Errorf("waiting for the interface, as %w", ifaddr.NoLink(a.Interface))
 	case err != nil:
 		return err
 	case link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0:
@@ -35,41 +40,100 @@ func (a Address) usable() error {
 	return nil
 }
 
-// add puts the address in place, or renews its lifetime.
-func (a Address) add() error {
+// add puts the address in place, or renews its lifetime. Each call fits it anew to the host's own
+// addresses, which may have come or gone since the last.
+func (a Address) add(addrs []ifaddr.Addr) error {
+	// Replacing an address of the host's own would make it expire.
+	if err := a.free(addrs); err != nil {
+		return err
+	}
 	link, err := netlink.LinkByName(a.Interface)
 	if err != nil {
 		return err
 	}
-	ip, seconds := a.Prefix.Addr(), int(lifetime.Seconds())
-	addr := &netlink.Addr{
-		IPNet:    &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(a.Prefix.Bits(), ip.BitLen())},
-		ValidLft: seconds, PreferedLft: seconds,
-	}
+	index, ip, seconds := link.Attrs().Index, a.Prefix.Addr(), int(lifetime.Seconds())
+	addr := &netlink.Addr{IPNet: ipNet(ip, ip.BitLen()), ValidLft: seconds, PreferedLft: seconds}
 	if ip.Is6() {
 		// Duplicate detection would add a second to the outage, and fail while a deposed holder lingers.
-		// A deprecated address is never picked as a source, so this host's own connections outlive a move.
-		addr.Flags, addr.PreferedLft = unix.IFA_F_NODAD, 0
+		// A deprecated address is the last choice of source, so this host's own connections outlive a move.
+		addr.Flags, addr.PreferedLft = unix.IFA_F_NODAD|unix.IFA_F_NOPREFIXROUTE, 0
 	}
-	return netlink.AddrReplace(link, addr)
+	siblings := onLink(addrs, index, ip)
+	if ip.Is4() && aheadOfOwn(siblings, ip) {
+		err = keepingRoutes(index, func() error { return errors.Join(deleteAddr(link, addr.IPNet), netlink.AddrReplace(link, addr)) })
+	} else {
+		err = netlink.AddrReplace(link, addr)
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.needsRoute(siblings):
+		return a.addRoute(index)
+	}
+	return a.deleteRoute(index)
 }
 
-// remove deletes the address under any prefix length, as an earlier run may have used another.
-func (a Address) remove() error {
-	link, err := netlink.LinkByName(a.Interface)
-	if errors.As(err, new(netlink.LinkNotFoundError)) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// An interrupted listing still holds what it saw, so its error waits until that is dealt with.
-	addrs, listErr := netlink.AddrList(link, netlink.FAMILY_ALL)
+// aheadOfOwn reports whether ip comes before all of the host's own addresses, as when it was there before
+// DHCP answered. Where no route names a source, IPv4 takes the first address, so ip must go to the back.
+func aheadOfOwn(siblings []ifaddr.Addr, ip netip.Addr) bool {
+	own := slices.IndexFunc(siblings, func(b ifaddr.Addr) bool { return b.Own() && !b.Secondary && b.IP.IsGlobalUnicast() })
+	return own > 0 && slices.ContainsFunc(siblings[:own], func(b ifaddr.Addr) bool { return b.IP == ip && b.Network.IsSingleIP() })
+}
+
+// remove deletes what any run of Doyen added. An earlier one may have used another prefix length.
+func (a Address) remove(addrs []ifaddr.Addr) (failures error) {
 	for _, addr := range addrs {
-		if addr.IP.Equal(a.Prefix.Addr().AsSlice()) {
-			if err := netlink.AddrDel(link, &netlink.Addr{IPNet: addr.IPNet}); !errors.Is(err, unix.EADDRNOTAVAIL) {
-				return err
-			}
+		if addr.IP != a.Prefix.Addr() || !addr.Virtual {
+			continue
+		}
+		link, err := netlink.LinkByIndex(addr.Link)
+		if err == nil && (a.Interface == "" || named(a.Interface, addr.Link)) {
+			err = errors.Join(removeAlone(link, addr, onLink(addrs, addr.Link, addr.IP)), a.deleteRoute(addr.Link))
+		}
+		if !errors.As(err, new(netlink.LinkNotFoundError)) {
+			failures = errors.Join(failures, err)
 		}
 	}
-	return listErr
+	return failures
+}
+
+// named asks the kernel, since an interface may have several names.
+func named(name string, index int) bool {
+	link, err := netlink.LinkByName(name)
+	return err == nil && link.Attrs().Index == index
+}
+
+// removeAlone deletes one address, and stops IPv4 from taking anything else with it.
+func removeAlone(link netlink.Link, addr ifaddr.Addr, siblings []ifaddr.Addr) error {
+	remove := func() error { return deleteAddr(link, ipNet(addr.IP, addr.Network.Bits())) }
+	switch {
+	case addr.IP.Is6() || addr.Secondary:
+		return remove()
+	case slices.ContainsFunc(siblings, func(b ifaddr.Addr) bool { return b.Secondary && b.Network == addr.Network }):
+		return promotingSecondaries(link, remove)
+	case !slices.ContainsFunc(siblings, ifaddr.Addr.Own):
+		return keepingRoutes(addr.Link, remove)
+	}
+	return remove()
+}
+
+func deleteAddr(link netlink.Link, addr *net.IPNet) error {
+	return except(netlink.AddrDel(link, &netlink.Addr{IPNet: addr}), unix.EADDRNOTAVAIL, unix.ENODEV)
+}
+
+// onLink picks the addresses of one interface that are of ip's version.
+func onLink(addrs []ifaddr.Addr, index int, ip netip.Addr) []ifaddr.Addr {
+	return slices.DeleteFunc(slices.Clone(addrs), func(b ifaddr.Addr) bool { return b.Link != index || b.IP.Is4() != ip.Is4() })
+}
+
+func ipNet(ip netip.Addr, bits int) *net.IPNet {
+	return &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(bits, ip.BitLen())}
+}
+
+// except returns err unless it is one of the harmless.
+func except(err error, harmless ...unix.Errno) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok && slices.Contains(harmless, errno) {
+		return nil
+	}
+	return err
 }

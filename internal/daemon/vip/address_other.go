@@ -2,14 +2,18 @@
 
 package vip
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/doyen/doyen/internal/ifaddr"
+)
 
 var errNotLinux = errors.New("a virtual IP needs Linux; on this system, move the address from an --on-change hook")
 
 // Permitted says why this process cannot hold a virtual IP.
 func Permitted() error { return errNotLinux }
 
-func (Address) usable() error   { return errNotLinux }
-func (Address) add() error      { return errNotLinux }
-func (Address) remove() error   { return errNotLinux }
-func (Address) announce() error { return errNotLinux }
+func (Address) linkUp() error              { return errNotLinux }
+func (Address) add([]ifaddr.Addr) error    { return errNotLinux }
+func (Address) remove([]ifaddr.Addr) error { return errNotLinux }
+func (Address) announce() error            { return errNotLinux }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/doyen/doyen/internal/ifaddr"
 )
 
 const (
 	// An address is only lent to the kernel, which drops it unasked if its holder is killed outright.
-	lifetime = 5 * time.Second
+	lifetime = ifaddr.VirtualLifetime
 	renewal  = time.Second
 
 	// Announcements may be lost, and a deposed holder may answer a query after the first, so they
@@ -20,8 +22,11 @@ const (
 // Hold keeps the addresses on this host until ctx ends or one cannot be kept, and then removes them.
 // It calls held once they are in place. A value on announce starts the announcements afresh.
 func (s Set) Hold(ctx context.Context, held func(), announce <-chan struct{}) (err error) {
+	if s, err = s.located(); err != nil {
+		return err
+	}
 	defer func() { err = errors.Join(err, s.Remove()) }()
-	if err := s.each(Address.add); err != nil {
+	if err := s.withHost(Address.add); err != nil {
 		return err
 	}
 	// An address that nobody is told of is of no use. Later announcements only repeat this one.
@@ -38,7 +43,7 @@ func (s Set) Hold(ctx context.Context, held func(), announce <-chan struct{}) (e
 		case <-ctx.Done():
 			return nil
 		case <-renew.C:
-			if err := s.each(Address.add); err != nil {
+			if err := s.withHost(Address.add); err != nil {
 				return err
 			}
 		case <-announce:

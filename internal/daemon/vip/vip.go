@@ -1,21 +1,33 @@
 // Package vip puts a virtual IP on an interface, tells the neighbours, and takes it off again.
+//
+// It changes nothing that it did not add. The address goes on with no prefix, as /32 or /128, so that the
+// kernel ties no route and no other address to it. A network that the host is not on gets a route apart.
 package vip
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
+
+	"github.com/doyen/doyen/internal/ifaddr"
 )
 
 // Address is a virtual IP. It names its interface, so it outlives one that is deleted and made again.
 type Address struct {
 	Prefix    netip.Prefix
-	Interface string
+	Interface string // empty for whichever comes to be on its network
 }
 
-func (a Address) String() string { return a.Prefix.String() + " on " + a.Interface }
+func (a Address) String() string {
+	if a.Interface == "" {
+		return a.Prefix.String()
+	}
+	return a.Prefix.String() + " on " + a.Interface
+}
 
 // Parse reads an address with its prefix length. A bare address is a network of its own.
 func Parse(text string) (netip.Prefix, error) {
@@ -32,51 +44,115 @@ func Parse(text string) (netip.Prefix, error) {
 		return prefix, fmt.Errorf("%s cannot move between hosts; use a free unicast address of the network", ip)
 	case prefix.Bits() < ip.BitLen()-1 && prefix == prefix.Masked():
 		return prefix, fmt.Errorf("%s names a whole network; use one free address in it", prefix)
+	case ip.Is4() && prefix.Bits() < 31 && !prefix.Contains(ip.Next()):
+		return prefix, fmt.Errorf("%s is its network's broadcast address; use a free address in it", prefix)
 	}
 	return prefix, nil
 }
 
-// Locate binds a prefix to the named interface or, given no name, to the only one on its network.
+// ErrTaken is the refusal of an address that the host has by other means.
+var ErrTaken = errors.New("it is one of this host's own addresses")
+
+// Locate binds a prefix to the named interface or, given no name, to the only one on its network. An
+// interface that is not there yet is no error: [Set.Usable] reports it until it is.
 func Locate(prefix netip.Prefix, name string) (Address, error) {
-	interfaces, err := net.Interfaces()
-	if err != nil {
+	addrs, err := ifaddr.List()
+	if err := cmp.Or(err, ifaddr.CheckLinkName(name)); err != nil {
 		return Address{}, err
 	}
-	var all, matches []string
-	for _, candidate := range interfaces {
-		all = append(all, candidate.Name)
-		if candidate.Name == name || name == "" && onNetwork(candidate, prefix.Addr()) {
-			matches = append(matches, candidate.Name)
-		}
+	a, err := Address{prefix, name}.locate(addrs)
+	if taken := a.free(addrs); taken != nil {
+		return a, fmt.Errorf("%s: %w", prefix.Addr(), taken)
 	}
-	switch {
-	case len(matches) == 1:
-		return Address{prefix, matches[0]}, nil
-	case name != "":
-		return Address{}, fmt.Errorf("there is no interface %.20q; use one of %s", name, strings.Join(all, ", "))
-	default:
-		return Address{}, fmt.Errorf("%d interfaces are on the network of %s; name one of %s", len(matches), prefix.Addr(), strings.Join(all, ", "))
+	if errors.Is(err, errNoNetwork) {
+		return a, nil
 	}
+	return a, err
 }
 
-func onNetwork(candidate net.Interface, ip netip.Addr) bool {
-	addrs, _ := candidate.Addrs() // one that has just vanished is on no network
+var errNoNetwork = errors.New("waiting for an interface on its network; if none will be, name one with --vip-interface")
+
+// locate fills in the interface. Virtual IPs do not count, as they come and go.
+func (a Address) locate(addrs []ifaddr.Addr) (Address, error) {
+	if a.Interface != "" {
+		return a, nil
+	}
+	var names []string
 	for _, addr := range addrs {
-		if network, ok := addr.(*net.IPNet); ok && network.Contains(ip.AsSlice()) {
-			return true
+		if !addr.Virtual && addr.Network.Contains(a.Prefix.Addr()) {
+			if link, err := net.InterfaceByIndex(addr.Link); err == nil && !slices.Contains(names, link.Name) {
+				names = append(names, link.Name)
+			}
 		}
 	}
-	return false
+	switch len(names) {
+	case 0:
+		return a, errNoNetwork
+	case 1:
+		return Address{a.Prefix, names[0]}, nil
+	}
+	return a, fmt.Errorf("%d interfaces are on the network of %s; name one of %s", len(names), a.Prefix.Addr(), strings.Join(names, ", "))
+}
+
+// free fails if the host has the address by other means. A copy on loopback is in nobody's way: servers
+// behind a balancer keep one there, to answer clients directly.
+func (a Address) free(addrs []ifaddr.Addr) error {
+	for _, addr := range addrs {
+		if addr.IP != a.Prefix.Addr() || addr.Virtual {
+			continue
+		}
+		if link, err := net.InterfaceByIndex(addr.Link); err == nil && (link.Flags&net.FlagLoopback == 0 || link.Name == a.Interface) {
+			return fmt.Errorf("%w, on %s; use a free address, or remove that one if another tool has left it", ErrTaken, link.Name)
+		}
+	}
+	return nil
 }
 
 // Set is the addresses that move together.
 type Set []Address
 
-// Usable reports any interface that is missing, down or without a carrier.
-func (s Set) Usable() error { return s.each(Address.usable) }
+// Usable reports any address that the host has by other means, and any interface that is missing, down
+// or without a carrier.
+func (s Set) Usable() error { return s.withHost(Address.usable) }
 
-// Remove takes the addresses off this host, if it has them.
-func (s Set) Remove() error { return s.each(Address.remove) }
+func (a Address) usable(addrs []ifaddr.Addr) error {
+	a, err := a.locate(addrs)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(a.free(addrs), a.linkUp())
+}
+
+// Remove takes the addresses off this host, if Doyen put them there.
+func (s Set) Remove() error {
+	if len(s) == 0 {
+		return nil
+	}
+	addrs, err := ifaddr.List() // even part of the list is worth acting on
+	return errors.Join(err, s.each(func(a Address) error { return a.remove(addrs) }))
+}
+
+// located binds every address to an interface.
+func (s Set) located() (bound Set, err error) {
+	err = s.withHost(func(a Address, addrs []ifaddr.Addr) error {
+		a, err := a.locate(addrs)
+		bound = append(bound, a)
+		return err
+	})
+	return bound, err
+}
+
+// withHost is each, for a step that needs the host's addresses.
+func (s Set) withHost(step func(Address, []ifaddr.Addr) error) error {
+	if len(s) == 0 {
+		return nil
+	}
+	addrs, err := ifaddr.List()
+	if err != nil {
+		return err
+	}
+	return s.each(func(a Address) error { return step(a, addrs) })
+}
 
 func (s Set) each(step func(Address) error) (failures error) {
 	for _, a := range s {

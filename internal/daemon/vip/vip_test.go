@@ -26,6 +26,7 @@ func TestParse(t *testing.T) {
 		"2001:db8::1%eth0":      "not an address",
 		"192.0.2.0/24":          "whole network",
 		"2001:db8::/64":         "whole network",
+		"192.0.2.255/24":        "broadcast",
 		"0.0.0.0":               "cannot move",
 		"127.0.0.1/8":           "cannot move",
 		"224.0.0.18":            "cannot move",

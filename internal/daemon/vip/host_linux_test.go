@@ -1,0 +1,270 @@
+package vip
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/doyen/doyen/e2e/netns"
+	"github.com/doyen/doyen/e2e/netns/netnstest"
+)
+
+// host is a namespace whose eth0 starts with no address but its link-local one.
+type host struct {
+	*testing.T
+	*netns.Host
+}
+
+func newHost(t *testing.T, promote string, setup ...string) host {
+	h := host{t, netnstest.New(t, 1).Hosts[0]}
+	h.must(h.Set("ipv4/conf/all/promote_secondaries", "0"))
+	h.must(h.Set("ipv4/conf/eth0/promote_secondaries", promote))
+	// The kernel may take a second to finish with a new link, which would spoil the snapshots.
+	for giveUp := time.Now().Add(time.Minute); !strings.Contains(h.show("-6 route show table local"), "local fe80:"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("the link never came up")
+		}
+	}
+	h.ip(append([]string{"addr flush dev eth0", "addr add fe80::1/64 dev eth0 nodad"}, setup...)...)
+	return h
+}
+
+func (h host) must(err error) {
+	h.Helper()
+	if err != nil {
+		h.Fatal(err)
+	}
+}
+
+func (h host) ip(lines ...string) { h.Helper(); h.must(h.Configure(lines...)) }
+
+func (h host) show(args string) string {
+	out, _ := h.Command("ip", strings.Fields(args)...).CombinedOutput() // a refusal is an answer too
+	return string(out)
+}
+
+func (h host) snapshot() string {
+	h.Helper()
+	snapshot, err := h.Snapshot()
+	h.must(err)
+	return snapshot
+}
+
+func (h host) want(when, before string) {
+	h.Helper()
+	if diff := cmp.Diff(before, h.snapshot()); diff != "" {
+		h.Errorf("%s, the host has changed (-before +after):\n%s", when, diff)
+	}
+}
+
+// add is one round of Hold.
+func (h host) add(s Set) { h.Helper(); h.must(h.Do(func() error { return s.withHost(Address.add) })) }
+
+func (h host) remove(s Set) { h.Helper(); h.must(h.Do(s.Remove)) }
+
+func set(prefixes ...string) (s Set) {
+	for _, prefix := range prefixes {
+		s = append(s, Address{netip.MustParsePrefix(prefix), netns.Interface})
+	}
+	return s
+}
+
+// arrangements are hosts, and destinations whose route and source a virtual IP must not change.
+var arrangements = map[string]struct {
+	setup  []string
+	others []string
+}{
+	"plain": {[]string{
+		"addr add 192.0.2.1/24 dev eth0", "route add default via 192.0.2.254",
+		"addr add 2001:db8::1/64 dev eth0 nodad", "route add default via 2001:db8::fe",
+	}, []string{"192.0.2.2", "203.0.113.1", "2001:db8::2", "3fff::1"}},
+	"wide, with secondaries": {[]string{
+		"addr add 192.0.2.1/16 dev eth0", "addr add 192.0.2.7/16 dev eth0", "route add default via 192.0.2.254 src 192.0.2.7",
+		"addr add 2001:db8::1/48 dev eth0 nodad",
+	}, []string{"192.0.2.2", "192.0.2.101", "192.0.9.9", "203.0.113.1", "2001:db8::2"}},
+	"leased, with routes apart": {[]string{
+		"addr add 192.0.2.1/32 dev eth0 valid_lft 3600 preferred_lft 3600", "route add 192.0.2.0/24 dev eth0", "route add default via 203.0.113.254 dev eth0 onlink",
+		"addr add 2001:db8::1/128 dev eth0 nodad valid_lft 3600 preferred_lft 3600", "route add 2001:db8::/64 dev eth0 proto ra metric 256 expires 3600",
+	}, []string{"203.0.113.1"}},
+	"unnumbered": {[]string{
+		"route add 203.0.113.0/24 dev eth0 mtu lock 1300", "route add default via 203.0.113.254 metric 7 proto static",
+		"route add 198.18.0.0/15 via 203.0.113.253 dev eth0 onlink table 1000", "route add 198.51.100.0/24 dev eth0",
+		"neigh add 203.0.113.254 lladdr 02:00:00:00:00:01 dev eth0", "route add 2001:db8::/64 dev eth0 metric 256",
+	}, nil},
+}
+
+func TestHoldingLeavesNoTrace(t *testing.T) {
+	for name, host := range arrangements {
+		for _, promote := range []string{"0", "1"} {
+			t.Run(name+", promote "+promote, func(t *testing.T) {
+				h := newHost(t, promote, host.setup...)
+				paths := func() (all string) {
+					for _, ip := range host.others {
+						all += h.show("route get " + ip)
+					}
+					return all
+				}
+				before, pathsBefore := h.snapshot(), paths()
+				for _, s := range []Set{
+					set("192.0.2.100/32", "2001:db8::100/128"),
+					set("192.0.2.100/28", "2001:db8::100/112"),
+					set("192.0.2.100/24", "192.0.2.110/24", "2001:db8::100/64", "2001:db8::110/64"),
+					set("192.0.2.100/12", "2001:db8::100/32"),
+					set("198.51.100.100/24", "198.51.100.110/31", "2001:db8:ffff::100/64"),
+				} {
+					h.add(s)
+					h.add(s)
+					held := h.snapshot()
+					for line := range strings.Lines(before) {
+						if !strings.Contains(held, line) {
+							t.Errorf("holding %v changed or deleted: %s", s, line)
+						}
+					}
+					for _, a := range s {
+						if !strings.Contains(held, " "+a.Prefix.Addr().String()+"/") {
+							t.Errorf("%v is not held:\n%s", a, held)
+						}
+					}
+					if diff := cmp.Diff(pathsBefore, paths()); diff != "" {
+						t.Errorf("holding %v changed the host's paths:\n%s", s, diff)
+					}
+					h.remove(s)
+					h.want(fmt.Sprint("after ", s), before)
+				}
+			})
+		}
+	}
+}
+
+func TestGroupsThatShareANetworkOfTheirOwnEachKeepARoute(t *testing.T) {
+	h := newHost(t, "0", arrangements["plain"].setup...)
+	before := h.snapshot()
+	first, second := set("198.51.100.1/24", "2001:db8:1::1/64"), set("198.51.100.2/24", "2001:db8:1::2/64")
+	for _, order := range [][2]Set{{first, second}, {second, first}} {
+		h.add(order[1])
+		alone := h.snapshot()
+		h.remove(order[1])
+		h.add(first)
+		h.add(second)
+		h.remove(order[0])
+		h.want("when the other group has let go", alone)
+		for _, neighbour := range []string{"198.51.100.9", "2001:db8:1::9"} {
+			if path := h.show("route get " + neighbour); strings.Contains(path, "via") || !strings.Contains(path, "dev eth0") {
+				t.Errorf("the network is not on the link: %s", path)
+			}
+		}
+		h.remove(order[1])
+		h.want("when both have", before)
+	}
+}
+
+func TestAddressFitsItselfToOwnAddressesThatComeLater(t *testing.T) {
+	for _, bits := range []string{"/16", "/24"} {
+		own := []string{
+			"addr add 192.0.2.1" + bits + " dev eth0", "route add 203.0.113.0/24 dev eth0", "route add default via 198.18.0.1 dev eth0 onlink",
+			"addr add 2001:db8::1/48 dev eth0 nodad",
+		}
+		h := newHost(t, "0", own...)
+		before := h.snapshot()
+		h.ip("addr flush dev eth0 scope global")
+		s, other := set("192.0.2.100/24", "2001:db8::100/64"), set("192.0.2.110/24")
+		h.add(s)
+		h.add(other)
+		h.ip(append(own, "route add 198.51.100.0/24 dev eth0 src 192.0.2.100")...)
+		h.add(s)
+		h.add(other)
+		for to, source := range map[string]string{
+			"192.0.2.2": "192.0.2.1", "203.0.113.1": "192.0.2.1", "198.19.0.1": "192.0.2.1", "239.255.0.1 dev eth0": "192.0.2.1",
+			"2001:db8::2": "2001:db8::1", "198.51.100.1": "192.0.2.100",
+		} {
+			if path := h.show("route get " + to); !strings.Contains(path, "src "+source+" ") {
+				t.Errorf("%s: want the source %s: %s", bits, source, path)
+			}
+		}
+		h.remove(s)
+		h.remove(other)
+		h.want("after removal", before)
+	}
+}
+
+// The first release added an address with its prefix, and this lifetime.
+func TestLeftoverOfTheFirstReleaseGoesAlone(t *testing.T) {
+	leftovers := []string{
+		"addr add 192.0.2.100/24 brd + dev eth0 valid_lft 5 preferred_lft 5",
+		"addr add 2001:db8::100/64 dev eth0 nodad valid_lft 5 preferred_lft 0",
+	}
+	own := arrangements["plain"].setup
+	for _, promote := range []string{"0", "1"} {
+		for name, setup := range map[string][]string{"first": append(leftovers[:2:2], own...), "last": append(own[:len(own):len(own)], leftovers...)} {
+			t.Run(name+", promote "+promote, func(t *testing.T) {
+				h := newHost(t, promote, own...)
+				before := h.snapshot()
+				h.ip(append([]string{"route del default via 2001:db8::fe", "addr flush dev eth0 scope global"}, setup...)...)
+				var s Set
+				for _, a := range set("192.0.2.100/32", "2001:db8::100/128") {
+					h.must(h.Do(func() error {
+						located, err := Locate(a.Prefix, "")
+						s = append(s, located)
+						return err
+					}))
+				}
+				h.remove(s)
+				h.want("after removal", before)
+			})
+		}
+	}
+}
+
+func TestOwnAddressIsNeverTouched(t *testing.T) {
+	for _, own := range []string{
+		"192.0.2.100/24 dev eth0", "192.0.2.100/32 dev eth0", "192.0.2.100/24 dev eth0 valid_lft 60 preferred_lft 60",
+		"192.0.2.100 peer 192.0.2.9 dev eth0", "192.0.2.100/24 dev other",
+		"2001:db8::100/64 dev eth0 nodad", "2001:db8::100/128 dev eth0 nodad preferred_lft 0",
+	} {
+		t.Run(own, func(t *testing.T) {
+			h := newHost(t, "0", "link add other type bridge", "addr add "+own)
+			before := h.snapshot()
+			s := set("192.0.2.100/24")
+			if strings.Contains(own, ":") {
+				s = set("2001:db8::100/64")
+			}
+			for name, step := range map[string]func() error{
+				"Locate": func() error { _, err := Locate(s[0].Prefix, netns.Interface); return err },
+				"Usable": s.Usable,
+				"Hold":   func() error { return s.Hold(t.Context(), func() { t.Fatal("it is held") }, nil) },
+			} {
+				if err := h.Do(step); !errors.Is(err, ErrTaken) {
+					t.Errorf("%s gives %v", name, err)
+				}
+			}
+			h.remove(s)
+			h.want("after all that", before)
+		})
+	}
+}
+
+func TestCopyOnLoopbackStays(t *testing.T) {
+	h := newHost(t, "0", "addr add 192.0.2.1/24 dev eth0", "addr add 192.0.2.100/32 dev lo")
+	before, s := h.snapshot(), set("192.0.2.100/24")
+	h.add(s)
+	h.remove(s)
+	h.want("after removal", before)
+}
+
+func TestAddressAndRouteExpireUnrenewed(t *testing.T) {
+	h := newHost(t, "0", arrangements["plain"].setup...)
+	h.add(set("198.51.100.1/24", "2001:db8:1::1/64"))
+	for what, want := range map[string]string{
+		"-4 addr show to 198.51.100.1": "dynamic", "-4 route show 198.51.100.0/24": "src 198.51.100.1",
+		"-6 addr show to 2001:db8:1::1": "dynamic", "-6 route show 2001:db8:1::/64": "expires",
+	} {
+		if got := h.show(what); !strings.Contains(got, want) {
+			t.Errorf("ip %s lacks %q: %s", what, want, got)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package vip
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+
+	"github.com/doyen/doyen/internal/ifaddr"
+)
+
+// needsRoute reports whether the address's network reaches beyond those that the host is on.
+func (a Address) needsRoute(siblings []ifaddr.Addr) bool {
+	return !a.Prefix.IsSingleIP() && !slices.ContainsFunc(siblings, func(b ifaddr.Addr) bool {
+		return !b.Virtual && b.Network.Bits() <= a.Prefix.Bits() && b.Network.Contains(a.Prefix.Addr())
+	})
+}
+
+// addRoute puts the address's network on the link. The route too goes unasked if its holder is killed:
+// in IPv4 with its source address, and in IPv6 by a lifetime of its own.
+func (a Address) addRoute(index int) error {
+	request := a.routeRequest(unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_REPLACE, index)
+	if ip := a.Prefix.Addr(); ip.Is4() {
+		request.AddData(nl.NewRtAttr(unix.RTA_PREFSRC, ip.AsSlice()))
+	} else {
+		request.AddData(nl.NewRtAttr(unix.RTA_EXPIRES, nl.Uint32Attr(uint32(lifetime.Seconds()))))
+	}
+	return execute(request)
+}
+
+func (a Address) deleteRoute(index int) error {
+	return except(execute(a.routeRequest(unix.RTM_DELROUTE, 0, index)), unix.ESRCH, unix.ENODEV)
+}
+
+// routeRequest names the address's route. Its metric is so high that any route of the host's own comes
+// first, and derives from the address, so that groups that share a network each have a route to themselves.
+func (a Address) routeRequest(kind, flags, index int) *nl.NetlinkRequest {
+	ip := a.Prefix.Addr().AsSlice()
+	metric := 1<<30 | crc32.ChecksumIEEE(ip)>>2
+	route := nl.NewRtMsg()
+	route.Family, route.Dst_len, route.Scope = uint8(nl.GetIPFamily(ip)), uint8(a.Prefix.Bits()), unix.RT_SCOPE_LINK
+	request := nl.NewNetlinkRequest(kind, flags|unix.NLM_F_ACK)
+	request.AddData(route)
+	request.AddData(nl.NewRtAttr(unix.RTA_DST, a.Prefix.Masked().Addr().AsSlice()))
+	request.AddData(nl.NewRtAttr(unix.RTA_OIF, nl.Uint32Attr(uint32(index))))
+	request.AddData(nl.NewRtAttr(unix.RTA_PRIORITY, nl.Uint32Attr(metric)))
+	return request
+}
+
+func execute(request *nl.NetlinkRequest) error {
+	_, err := request.Execute(unix.NETLINK_ROUTE, 0)
+	return err
+}
