@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/release"
+	"github.com/doyen/doyen/internal/lab/scenario"
 	"github.com/doyen/doyen/internal/lab/soak"
 )
 
@@ -27,6 +29,8 @@ const maxSeeds = 1_000_000_000
 type soakCommand struct {
 	soak.Soak
 	mode   string
+	kind   string
+	list   int
 	shrink int
 	out    string
 	print  bool
@@ -38,19 +42,25 @@ func newSoakCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "soak --seeds N [--start S]",
 		Short: "Search random fault schedules for a broken promise",
-		Long: `Each seed draws a group of 2 to 50 nodes, a topology, ranks and a mix of faults. After 500 beats the
-faults freeze and the group must settle. A checker that knows the true links judges every change of
-leader. A failure is shrunk to a small scenario file, and the exit status is 1.`,
-		Example: "  doyen-lab soak --seeds 1000\n  doyen-lab soak --start 42 --seeds 1 --print > seed-42.toml",
+		Long: `Each seed draws a group, a topology, ranks and faults. A checker that knows the true links and the fate
+of every packet judges each change of leader. A failure is shrunk to a small scenario file, and the exit
+status is 1. There are three kinds of seed:
+
+  storm    2 to 50 nodes under faults that overlap, for 500 beats
+  single   one fault at a time, with bounds on time, packets and promotions
+  field    what real groups have: narrow channels, slow hosts, hundreds of nodes, clones, new keys`,
+		Example: "  doyen-lab soak --seeds 1000\n  doyen-lab soak --kind single --mode majority --shrink 0\n  doyen-lab soak --start 42 --seeds 1 --print > seed-42.toml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&c.Seeds, "seeds", 1000, "how many seeds to try")
 	flags.Uint64Var(&c.Start, "start", 1, "the first seed")
-	flags.StringVar(&c.mode, "mode", "partition", "partition; majority for 2 to 9 nodes with leases, failing disks and changing voters; or mixed for both, beside the previous release")
+	flags.StringVar(&c.mode, "mode", "partition", "partition; majority for leases, failing disks and changing voters; or mixed for both, beside the previous release")
+	flags.StringVar(&c.kind, "kind", "storm", "storm, single or field")
+	flags.IntVar(&c.list, "list", 10, "how many failures of each rule to list")
 	flags.BoolVar(&c.FailFast, "fail-fast", false, "stop at the first failure")
-	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each promise to shrink to a scenario file")
+	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each rule to shrink to a scenario file")
 	flags.StringVar(&c.out, "out", ".", "the folder for those files")
 	flags.BoolVar(&c.print, "print", false, "print the scenario of the first seed, and run nothing")
 	flags.BoolVar(&c.trace, "trace", false, "run only the first seed, and print all that happens")
@@ -59,18 +69,27 @@ leader. A failure is shrunk to a small scenario file, and the exit status is 1.`
 
 func (c *soakCommand) run(cmd *cobra.Command) error {
 	stdout := cmd.OutOrStdout()
-	if strings.EqualFold(c.mode, "majority") {
-		c.Draw = soak.DrawMajority
+	c.mode, c.kind = strings.ToLower(c.mode), strings.ToLower(c.kind)
+	for _, kind := range soak.Kinds() {
+		if kind.Name == c.kind {
+			c.Draw = map[string]func(uint64) *scenario.Scenario{"partition": kind.Partition, "majority": kind.Majority}[c.mode]
+		}
 	}
-	if strings.EqualFold(c.mode, "mixed") {
+	if c.mode == "mixed" {
 		if _, err := release.Previous(); err != nil {
 			return err
 		}
 		c.Draw = soak.DrawMixed
 	}
 	switch {
-	case c.Draw == nil && !strings.EqualFold(c.mode, "partition"):
+	case !slices.Contains([]string{"partition", "majority", "mixed"}, c.mode):
 		return fmt.Errorf("--mode: %q is unknown; use partition, majority or mixed", c.mode)
+	case c.mode == "mixed" && c.kind != soak.Kinds()[0].Name:
+		return errors.New("--kind: mixed mode draws seeds of its own; drop this flag")
+	case c.Draw == nil:
+		return fmt.Errorf("--kind: %q is unknown; use storm, single or field", c.kind)
+	case c.list < 0:
+		return fmt.Errorf("--list: %d is out of range; use 0 or more", c.list)
 	case c.Seeds < 1 || c.Seeds > maxSeeds:
 		return fmt.Errorf("--seeds: %d is out of range; use 1 to %d", c.Seeds, maxSeeds)
 	case c.Start > math.MaxInt64-2*maxSeeds: // a scenario file's integers are signed
@@ -90,10 +109,16 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 	began := time.Now()
 	summary, err := c.Run(ctx)
 	printSoakSummary(stdout, summary, time.Since(began))
-	failed := 0
-	for _, promise := range slices.Sorted(maps.Keys(summary.Failed)) {
-		failed += summary.Failed[promise]
-		err = errors.Join(err, c.reportFailures(ctx, stdout, summary, promise))
+	failed, byRule := 0, map[string][]soak.Failure{}
+	for _, count := range summary.Failed {
+		failed += count
+	}
+	for _, f := range summary.Failures {
+		byRule[f.Kind()] = append(byRule[f.Kind()], f)
+	}
+	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+		fmt.Fprintf(stdout, "\n%s: %d seeds failed\n", rule, len(byRule[rule]))
+		err = errors.Join(err, c.reportFailures(ctx, stdout, byRule[rule]))
 	}
 	if failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d seeds broke a promise", failed, summary.Seeds))
@@ -109,24 +134,31 @@ func printSoakSummary(w io.Writer, s soak.Summary, took time.Duration) {
 	fmt.Fprintf(w, "%d seeds of %.1f nodes on average: %d beats and %d packets in %v\n",
 		s.Seeds, float64(s.Nodes)/float64(max(s.Seeds, 1)), s.Beats, s.Packets, took.Round(time.Millisecond))
 	if len(s.Inherited) > 0 {
-		fmt.Fprintf(w, "%9d seeds are excused, as the previous release alone breaks the same promise: %v\n", len(s.Inherited), s.Inherited[:min(len(s.Inherited), 10)])
+		fmt.Fprintf(w, "%d seeds are excused, as the previous release alone breaks the same promise: %v\n", len(s.Inherited), s.Inherited[:min(len(s.Inherited), 10)])
 	}
-	t, excused := s.Tally, 0
-	for _, count := range t.Excused {
-		excused += count
-	}
-	fmt.Fprintf(w, "%9d elections, %d of them beside a leader while a relay was being replaced\n", t.Elections, t.Rivals)
-	fmt.Fprintf(w, "%9d merges, and %d merged events\n", t.Merges, t.MergedEvents)
-	fmt.Fprintf(w, "%9d excused changes of leader:\n", excused)
+	var ends []string
 	for cause := range check.Causes {
-		fmt.Fprintf(w, "%13d %s\n", t.Excused[cause], cause)
+		ends = append(ends, fmt.Sprintf("%s %d", cause, s.Tally.Ended[cause]))
+	}
+	fmt.Fprintf(w, "%d elections. Reigns ended by: %s.\n\n", s.Tally.Elections, strings.Join(ends, ", "))
+	fmt.Fprintf(w, "%-35s %8s %8s %5s  %s\n", "", "events", "judged", "", "excused")
+	for subject := range check.Subjects {
+		events, verdicts := s.Tally.Events(subject), s.Tally.Verdicts[subject]
+		var excuses []string
+		for excuse := check.Judged + 1; excuse < check.Excuses; excuse++ {
+			if verdicts[excuse] > 0 {
+				excuses = append(excuses, fmt.Sprintf("%s %d", excuse, verdicts[excuse]))
+			}
+		}
+		if events > 0 {
+			fmt.Fprintf(w, "%-35s %8d %8d %4d%%  %s\n", subject, events, verdicts[check.Judged],
+				100*verdicts[check.Judged]/events, cmp.Or(strings.Join(excuses, ", "), "none"))
+		}
 	}
 }
 
-func (c *soakCommand) reportFailures(ctx context.Context, w io.Writer, summary soak.Summary, promise check.Promise) error {
-	fmt.Fprintf(w, "\n%s: %d seeds failed\n", promise, summary.Failed[promise])
-	failures := slices.DeleteFunc(slices.Clone(summary.Failures), func(f soak.Failure) bool { return f.Promise != promise })
-	for k, f := range failures {
+func (c *soakCommand) reportFailures(ctx context.Context, w io.Writer, failures []soak.Failure) error {
+	for k, f := range failures[:min(len(failures), max(c.list, c.shrink))] {
 		fmt.Fprintf(w, "  seed %d, %d nodes: %s\n", f.Seed, f.Nodes, f.Violation)
 		if k < c.shrink || k == 0 {
 			fmt.Fprintf(w, "    replay: %s\n", c.replay(f.Seed))
@@ -144,8 +176,11 @@ func (c *soakCommand) reportFailures(ctx context.Context, w io.Writer, summary s
 
 func (c *soakCommand) replay(seed uint64) string {
 	command := fmt.Sprintf("doyen-lab soak --seeds 1 --start %d", seed)
-	if c.Draw != nil {
+	if c.mode != "partition" {
 		command += " --mode " + c.mode
+	}
+	if c.kind != soak.Kinds()[0].Name {
+		command += " --kind " + c.kind
 	}
 	return command
 }

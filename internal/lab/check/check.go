@@ -31,6 +31,7 @@ const (
 // Violation is a broken promise.
 type Violation struct {
 	Promise Promise
+	Rule    string // a few words that all violations of one kind share
 	At      sim.Time
 	Text    string
 }
@@ -38,6 +39,9 @@ type Violation struct {
 func (v Violation) String() string {
 	return fmt.Sprintf("%s broken at %v: %s", v.Promise, v.At.Round(time.Microsecond), v.Text)
 }
+
+// Kind names the promise and the rule.
+func (v Violation) Kind() string { return fmt.Sprintf("%s, %s", v.Promise, v.Rule) }
 
 // maxViolations bounds the list. The first is the one to read: the rest often follow from it.
 const maxViolations = 20
@@ -53,6 +57,7 @@ type Checker struct {
 	history
 	pace   pace
 	audit  audit
+	spent  spending
 	leases leases
 
 	tally      Tally
@@ -63,11 +68,14 @@ type Checker struct {
 func Watch(s *sim.Sim) *Checker {
 	c := &Checker{sim: s, adaptive: s.Settings(0).Algorithm.Adaptive, nodes: make([]node, s.Len())}
 	for i := range c.nodes {
-		c.nodes[i] = node{named: sim.Nobody, state: newLog(sim.Off), follows: newLog(sim.Nobody), rank: newLog(rank{})}
+		c.nodes[i] = node{named: sim.Nobody, parent: sim.Nobody, state: newLog(sim.Off), follows: newLog(sim.Nobody), rank: newLog(rank{})}
 	}
-	c.fades = map[pair]*fade{}
-	c.recordLinks()
-	c.pace.beat = s.Settings(0).Heartbeat
+	c.history = history{
+		changes: log[struct{}]{{}}, losses: newLog(struct{}{}), fades: map[pair]*fade{},
+		touched: map[int]bool{sim.Nobody: true}, linksDirty: true, episode: episode{isolated: true},
+	}
+	c.pace.beat, c.pace.nodes = s.Settings(0).Heartbeat, s.Len()
+	s.At(0, func() { c.islands() })
 	s.Observe(sim.Observer{Packet: c.onPacket, Event: c.onEvent, Change: c.onChange})
 	c.watchLeases()
 	c.scheduleAudits()
@@ -80,11 +88,11 @@ func (c *Checker) Violations() []Violation { return c.violations }
 // Tally counts what the run has held so far.
 func (c *Checker) Tally() Tally { return c.tally }
 
-func (c *Checker) report(promise Promise, format string, args ...any) {
-	if len(c.violations) == maxViolations || !c.adaptive && promise != Agreement || c.sim.Mixed() && !bindsMixed(promise) {
+func (c *Checker) report(r rule, format string, args ...any) {
+	if len(c.violations) == maxViolations || !c.adaptive && r.promise != Agreement || c.sim.Mixed() && !bindsMixed(r.promise) {
 		return
 	}
-	v := Violation{promise, c.sim.Now(), fmt.Sprintf(format, args...)}
+	v := Violation{r.promise, r.name, c.sim.Now(), fmt.Sprintf(format, args...)}
 	c.violations = append(c.violations, v)
 	if c.OnViolation != nil {
 		c.OnViolation(v)
@@ -95,7 +103,6 @@ func (c *Checker) id(i int) string { return c.sim.ID(i) }
 
 func (c *Checker) onEvent(i int, event engine.Event) {
 	if event.Merged != "" {
-		c.tally.MergedEvents++
 		return
 	}
 	n, leads := &c.nodes[i], event.Role == election.Leader
@@ -109,27 +116,31 @@ func (c *Checker) onEvent(i int, event engine.Event) {
 	switch {
 	case leads && !n.leads:
 		c.tally.Elections++
-		c.judgePromotion(i)
-		n.reign = reign{from: c.sim.Now(), until: election.Never, drainAt: election.Never}
+		n.reign = c.judgePromotion(i)
 		n.resigned = false
 	case n.leads && !leads:
 		c.judgeStepDown(i, named)
 		n.reign.until = c.sim.Now()
 	}
-	n.leads = leads
+	if event.Role != election.Candidate {
+		n.stoodAt = election.Never
+	} else {
+		n.stoodAt = min(n.stoodAt, c.sim.Now())
+	}
+	n.leads, n.reign.leaseEnd = leads, event.Until
 	c.name(i, named)
 }
 
 func (c *Checker) name(i, leader int) {
 	c.nodes[i].named = leader
 	c.nodes[i].follows.set(c.sim.Now(), leader)
-	c.audit.stale = true
+	c.stirredAt, c.audit.stale = c.sim.Now(), true
 }
 
 func (c *Checker) onChange(change sim.Change) {
 	switch change.Kind {
 	case sim.LinkSet, sim.LinksSet:
-		c.linksChanged()
+		c.linksChanged(change)
 	case sim.WorkDraining:
 		c.nodes[change.Node].reign.drainAt = c.sim.Now()
 	case sim.Started, sim.Crashed, sim.Stopped, sim.Paused, sim.Resumed, sim.Leaving, sim.Resigned, sim.Reranked:

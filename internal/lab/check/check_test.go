@@ -19,16 +19,20 @@ type puppet struct {
 	view              *election.View
 }
 
-func (p puppet) View() election.View              { return *p.view }
-func (puppet) Deadline() election.Time            { return election.Never }
-func (puppet) Merged() (string, bool)             { return "", false }
-func (puppet) Resign(election.Time, string) error { return nil }
-func (p puppet) Drained(election.Time)            { *p.view = election.View{} }
+func (p puppet) View() election.View                         { return *p.view }
+func (p puppet) Position() election.Position                 { return election.Position{Parent: p.view.Leader} }
+func (puppet) Challenged(election.Time, string)              {}
+func (puppet) Receive(election.Time, election.Message) error { return nil }
+func (puppet) Deadline() election.Time                       { return election.Never }
+func (puppet) Merged() (string, bool)                        { return "", false }
+func (puppet) Resign(election.Time, string) error            { return nil }
+func (p puppet) Drained(election.Time)                       { *p.view = election.View{} }
 
 // stage is five puppets in a full mesh. The last has led them for 200 beats when a history begins.
 type stage struct {
 	*sim.Sim
 	views [5]election.View
+	nets  [5]election.Network
 }
 
 func (s *stage) wait(beats float64) { s.RunFor(time.Duration(beats * float64(beat))) }
@@ -51,6 +55,13 @@ func (s *stage) drain(i int) {
 	s.believe(i, election.View{Role: election.Leader, Leader: s.ID(i), Draining: true})
 }
 
+// call has one node send another some packets, which the other never reads.
+func (s *stage) call(from, to, packets int) {
+	for range packets {
+		_ = s.Do(from, func(*engine.Engine, election.Time) error { s.nets[from].Seek(to, 0, nil); return nil }) // as above
+	}
+}
+
 // during has a fault last for so many beats.
 func (s *stage) during(beats float64, begin, end func(int), i int) {
 	begin(i)
@@ -66,11 +77,12 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(3, 0, 1, 2, 4)
 		}
 	}
-	failover := func(winner int, loss float64) func(*stage) {
+	failover := func(winner int, loss float64, packets int) func(*stage) {
 		return func(s *stage) {
 			s.EditLinks(func(l *sim.Link) { l.Loss = loss })
 			s.wait(500)
 			s.Crash(4)
+			s.call(3, 2, packets)
 			s.wait(2)
 			s.crown(winner, 0, 1, 5-winner)
 		}
@@ -97,18 +109,64 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(winner, 0, 1, 2, 7-winner)
 		}
 	}
-	upperTierReturns := func(after float64) func(*stage) {
+	upperTierReturns := func(after, outage float64) func(*stage) {
 		return func(s *stage) {
 			s.Crash(0)
 			s.Reconfigure(0, func(c *engine.Config) { c.Tier = 1 })
 			s.wait(200)
 			s.Start(0)
 			s.believe(0, election.View{Leader: s.ID(4)})
-			s.wait(after)
+			s.wait(5)
+			s.Split([]int{0})
+			s.wait(outage)
+			s.Heal()
+			s.wait(after - outage - 5)
 			s.drain(4)
 			s.wait(6)
 			s.crown(0, 1, 2, 3, 4)
 		}
+	}
+	vacancy := func(beats float64) func(*stage) {
+		return func(s *stage) {
+			s.Split([]int{0})
+			s.wait(3)
+			s.crown(0)
+			s.wait(200)
+			s.Crash(4)
+			for range int(beats) { // a node that is cut off anyway does not restart the others' clock
+				s.during(0.5, s.Pause, s.Resume, 0)
+				s.wait(0.5)
+			}
+			s.crown(3, 1, 2)
+		}
+	}
+	deserts := func(after float64, times int) func(*stage) {
+		return func(s *stage) {
+			for range times {
+				s.Split([]int{0})
+				s.wait(after)
+				s.crown(0)
+				s.wait(0.2)
+				s.Heal()
+				s.wait(1)
+				s.crown(4, 0)
+				s.wait(30)
+			}
+		}
+	}
+	yieldsWhenMute := func(s *stage) {
+		s.Split([]int{3, 4})
+		s.wait(3)
+		s.crown(2, 0, 1)
+		s.wait(200)
+		s.SetMute(4, true)
+		s.wait(1)
+		s.Split()
+		s.wait(2)
+		s.believe(4, election.View{})
+		s.crown(2, 3)
+		s.wait(3)
+		s.crown(4)
 	}
 	yieldsOneWay := func(s *stage) {
 		s.SetDeaf(3, true)
@@ -136,32 +194,43 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 		history func(*stage)
 		want    check.Promise
 	}{
-		"nothing happens":                           {func(*stage) {}, fine},
-		"a dead leader is still named":              {func(s *stage) { s.Crash(4) }, check.Agreement},
-		"a deaf leader is still named":              {func(s *stage) { s.SetDeaf(4, true) }, check.Agreement},
-		"two leaders across firm links":             {weakLink(0.5), check.Agreement},
-		"two leaders across weak links":             {weakLink(0.6), fine},
-		"the leader quits":                          {func(s *stage) { s.believe(4, election.View{}) }, check.Stability},
-		"it yields to a leader that cannot hear it": {yieldsOneWay, check.Stability},
-		"replaced after a pause of half a beat":     {pauseAndReplace(0.5), check.Stability},
-		"replaced after a pause of a beat":          {pauseAndReplace(1), fine},
-		"the best survivor wins":                    {failover(3, 0), fine},
-		"the second best wins":                      {failover(2, 0), check.BestWins},
-		"the second best wins under loss":           {failover(2, 0.1), fine},
-		"the heir waits for the work":               {handover(6, false), fine},
-		"the work is cut short":                     {handover(2, true), check.Handover},
-		"the heir starts early":                     {handover(2, false), check.Handover},
-		"the larger island stays":                   {merge([]int{0}, []int{1, 2}, 3), fine},
-		"the smaller island stays":                  {merge([]int{0}, []int{1, 2}, 4), check.Merge},
-		"a larger, older island yields":             {merge([]int{0, 1}, []int{2}, 3), check.Merge},
-		"a higher tier waits out the delay":         {upperTierReturns(20), fine},
-		"a higher tier takes over before its time":  {upperTierReturns(15), check.Stability},
+		"nothing happens":                            {func(*stage) {}, fine},
+		"a dead leader is still named":               {func(s *stage) { s.Crash(4) }, check.Agreement},
+		"a deaf leader is still named":               {func(s *stage) { s.SetDeaf(4, true) }, check.Agreement},
+		"two leaders across firm links":              {weakLink(0.5), check.Agreement},
+		"two leaders across weak links":              {weakLink(0.6), fine},
+		"the leader quits":                           {func(s *stage) { s.believe(4, election.View{}) }, check.Stability},
+		"it yields to a leader that cannot hear it":  {yieldsOneWay, check.Stability},
+		"replaced after a pause of half a beat":      {pauseAndReplace(0.5), check.Stability},
+		"replaced after a pause of a beat":           {pauseAndReplace(1), fine},
+		"the best survivor wins":                     {failover(3, 0, 0), fine},
+		"the second best wins":                       {failover(2, 0, 0), check.BestWins},
+		"the second best wins under loss":            {failover(2, 0.5, 20), fine},
+		"the same, but no packet was lost":           {failover(2, 0.5, 0), check.BestWins},
+		"a failover takes 7 beats":                   {vacancy(7), fine},
+		"a failover takes 11 beats":                  {vacancy(11), check.Agreement},
+		"a node deserts half a beat into an outage":  {deserts(0.5, 1), check.Stability},
+		"it deserts twice, 1.5 beats into each":      {deserts(1.5, 2), fine},
+		"it does so a third time":                    {deserts(1.5, 3), check.Stability},
+		"it keeps deserting after 2 beats":           {deserts(2, 5), fine},
+		"a break of 2 beats in the preempt delay":    {upperTierReturns(20, 2), fine},
+		"a break of 5 beats in the preempt delay":    {upperTierReturns(20, 5), check.Stability},
+		"a leader that turned mute hears of a rival": {yieldsWhenMute, fine},
+		"the heir waits for the work":                {handover(6, false), fine},
+		"the work is cut short":                      {handover(2, true), check.Handover},
+		"the heir starts early":                      {handover(2, false), check.Handover},
+		"the larger island stays":                    {merge([]int{0}, []int{1, 2}, 3), fine},
+		"the smaller island stays":                   {merge([]int{0}, []int{1, 2}, 4), check.Merge},
+		"a larger, older island yields":              {merge([]int{0, 1}, []int{2}, 3), check.Merge},
+		"a higher tier waits out the delay":          {upperTierReturns(20, 0), fine},
+		"a higher tier takes over before its time":   {upperTierReturns(10, 0), check.Stability},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := new(stage)
 			nodes := sim.Group(len(s.views), engine.Config{Heartbeat: beat, Algorithm: election.Spec{
 				Name: "puppet", MaxPeers: len(s.views), Adaptive: true,
-				New: func(_ election.Time, settings election.Settings, _ election.Network) election.Algorithm {
+				New: func(_ election.Time, settings election.Settings, net election.Network) election.Algorithm {
+					s.nets[s.Index(settings.ID)] = net
 					view := &s.views[s.Index(settings.ID)]
 					*view = election.View{}
 					return puppet{view: view}

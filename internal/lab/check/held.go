@@ -1,6 +1,10 @@
 package check
 
 import (
+	"iter"
+	"slices"
+
+	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/lab/sim"
 )
 
@@ -17,48 +21,68 @@ func (c *Checker) heldSince(i int, t sim.Time) []int {
 }
 
 // nodeHeld reports whether node i has run since t, but for pauses too short to matter.
-func (c *Checker) nodeHeld(i int, t sim.Time) bool {
-	states := c.nodes[i].state.since(max(t, 0))
-	for k, e := range states {
-		if e.value != sim.Running && (e.value == sim.Off || k+1 == len(states) || !c.isBlip(e.from, states[k+1].from)) {
-			return false
-		}
-	}
-	return true
-}
+func (c *Checker) nodeHeld(i int, t sim.Time) bool { return c.onlyBlips(c.nodeBreaks(i, t)) }
 
 // linkHeld reports whether a link has been firm both ways since t, but for breaks too short to matter.
 func (c *Checker) linkHeld(a, b int, t sim.Time) bool {
-	if c.fadedSince(a, b, t) {
-		return false
-	}
-	epochs := c.links.since(max(t, 0))
-	var before sim.Time
-	for k, e := range epochs {
-		there, back := e.value.Link(a, b), e.value.Link(b, a)
-		if !firm(there) || !firm(back) {
-			if k+1 == len(epochs) || !c.isBlip(e.from, epochs[k+1].from) {
-				return false
+	return !c.fadedSince(a, b, t) && c.onlyBlips(c.linkBreaks(a, b, t))
+}
+
+// breaks yields when each break began and ended. One that has not, or whose harm outlasts it, ends Never.
+type breaks = iter.Seq2[sim.Time, sim.Time]
+
+func (c *Checker) nodeBreaks(i int, t sim.Time) breaks {
+	return func(yield func(from, to sim.Time) bool) {
+		states := c.nodes[i].state.since(max(t, 0))
+		for k, e := range states {
+			if e.value == sim.Off && !yield(e.from, election.Never) || e.value == sim.Frozen && !yield(e.from, states.end(k)) {
+				return
 			}
-			continue
 		}
-		// A link that turns slower falls silent for the difference.
-		trip := slowest(there) + slowest(back)
-		if k > 0 && trip-before > c.pace.beat/2 {
+	}
+}
+
+func (c *Checker) linkBreaks(a, b int, t sim.Time) breaks {
+	return func(yield func(from, to sim.Time) bool) {
+		epochs := c.links.since(max(t, 0))
+		var before sim.Time
+		for k, e := range epochs {
+			there, back := e.value.Link(a, b), e.value.Link(b, a)
+			if !firm(there) || !firm(back) {
+				if !yield(e.from, epochs.end(k)) {
+					return
+				}
+				continue
+			}
+			// A link that turns slower falls silent for the difference.
+			trip := slowest(there) + slowest(back)
+			if k > 0 && trip-before > c.pace.leastBeat/2 && !yield(e.from, election.Never) {
+				return
+			}
+			before = trip
+		}
+	}
+}
+
+func (c *Checker) onlyBlips(all breaks) bool {
+	for from, to := range all {
+		if !c.isBlip(from, to) {
 			return false
 		}
-		before = trip
 	}
 	return true
 }
 
-// isBlip reports whether a break is one that every follower must sit out: it is short, nothing else
-// happens near enough to prolong the silence, and no loss can.
+// isBlip reports whether a break is one that every follower must sit out: it is short, and neither
+// another change nor a lost packet came near enough to prolong the silence.
 func (c *Checker) isBlip(from, to sim.Time) bool {
-	if to-from > c.pace.outage() || !c.lossless(from-c.pace.patience) {
+	if to == election.Never || to-from > c.pace.outage() {
 		return false
 	}
-	margin := c.pace.patience + 4*c.pace.delay
+	margin := c.pace.patience + 2*c.pace.trip()
+	if c.lostSince(from-margin) > c.lostSince(to+margin) {
+		return false
+	}
 	for _, change := range c.changes.since(from - margin) {
 		switch at := change.from; {
 		case at >= to+margin:
@@ -70,27 +94,31 @@ func (c *Checker) isBlip(from, to sim.Time) bool {
 	return true
 }
 
-// lossless reports whether no link has lost packets by chance since t.
-func (c *Checker) lossless(t sim.Time) bool {
-	spells := c.lossy.since(t)
-	return !c.sim.Congested() && len(spells) == 1 && !spells[0].value
+// detoured reports whether any of a leader's members has had to find a new parent since t.
+func (c *Checker) detoured(members []int, t sim.Time) bool {
+	return slices.ContainsFunc(members, func(i int) bool { return c.nodes[i].detourAt > max(t, 0) })
 }
 
-// nothingBroke reports whether every node of a set, and every link that one of them had at t, has held
-// since. In a dense network it does not try all pairs, and says no.
-func (c *Checker) nothingBroke(members []int, t sim.Time) bool {
-	network := c.links.at(t)
-	if !network.Default().Down {
-		return false
-	}
-	for _, a := range members {
-		for b := range c.links.last().value.OwnLinks(a) {
-			for _, e := range c.links.since(t) {
-				if bothWays(e.value, a, b, works) && (!c.linkHeld(a, b, t) || !c.nodeHeld(b, t)) {
-					return false
-				}
-			}
+// recovery is how long a link must work before an outage is no longer felt.
+func (p *pace) recovery() sim.Time { return p.patience + 2*p.trip() + p.beats(2) }
+
+// outageSoFar is how long ago the trouble began that now lies between two nodes. It is Never if that
+// cannot be told from earlier trouble, and zero if there is none.
+func (c *Checker) outageSoFar(a, b int) sim.Time {
+	now := c.sim.Now()
+	began, horizon := now, now-c.pace.patience-c.pace.recovery()
+	for _, all := range []breaks{c.linkBreaks(a, b, horizon), c.nodeBreaks(a, horizon), c.nodeBreaks(b, horizon)} {
+		for from := range all {
+			began = min(began, from)
 		}
 	}
-	return true
+	for _, p := range []pair{{a, b}, {b, a}} {
+		if f := c.fades[p]; f != nil && f.last > horizon {
+			began = min(began, f.first)
+		}
+	}
+	if began <= horizon {
+		return election.Never
+	}
+	return now - began
 }

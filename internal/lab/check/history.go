@@ -12,9 +12,17 @@ import (
 type history struct {
 	links      log[*sim.Network]
 	linksDirty bool          // they have changed in this instant, and no snapshot has been taken yet
-	lossy      log[bool]     // whether any link loses packets by chance; an entry only when that changes
+	linkWorst  conditions    // of the newest snapshot
 	changes    log[struct{}] // one entry for each instant at which a link or a node changed
-	fades      map[pair]*fade
+	conditions log[conditions]
+	touched    map[int]bool // the nodes that changes have hit since the islands were last drawn; true for a new link or node
+
+	losses  log[struct{}] // one entry for each packet that chance took
+	fades   map[pair]*fade
+	fadedAt sim.Time // when one was last an outage
+
+	episode   episode
+	stirredAt sim.Time // when the world or any node's belief last changed
 }
 
 // node is what the checker has seen of one node.
@@ -27,15 +35,29 @@ type node struct {
 	reign   reign // the present or the latest
 
 	startedAt sim.Time
+	stoodAt   sim.Time // when it became the candidate that it is, or Never
 	leaving   bool
 	resigned  bool // since it last won or started
-	agreedAt  sim.Time
+
+	parent    int      // in the relay tree, when trouble last struck
+	detourAt  sim.Time // when the way to its parent last broke
+	lostAt    sim.Time // when a packet to or from it was last lost
+	unluckyAt sim.Time // the same, outside fades
+	doubtedAt sim.Time // when the others were last told that its process is gone
+	// falseAlarms are the last two times that it took over from a leader that was back almost at once.
+	falseAlarms [2]sim.Time
+
+	trouble
 }
 
 type reign struct {
 	from, until sim.Time
 	drainAt     sim.Time // when its work was last asked to end
 	heirNamed   bool     // in a resignation
+	deserted    int      // the leader beside which it began, or Nobody
+	misled      bool     // into that by a false sign
+	leaseEnd    sim.Time // by its own clock
+	end         Cause
 }
 
 type rank struct {
@@ -52,51 +74,96 @@ func (c *Checker) rankOf(i int) rank { return c.nodes[i].rank.last().value }
 
 func (c *Checker) running(i int) bool { return c.nodes[i].state.last().value == sim.Running }
 
-func (c *Checker) noteChange() {
-	if now := c.sim.Now(); len(c.changes) == 0 || c.changes.last().from != now {
+// noteFault begins an episode, unless this instant has one.
+func (c *Checker) noteFault() {
+	if now := c.sim.Now(); now != c.episode.from {
+		c.episode = episode{now, c.rested() || c.pace.leastBeat == 0}
+		c.spent = spending{}
+	}
+}
+
+// noteChange puts off the survey, as one fault often changes many things. Node i may be Nobody, for all.
+func (c *Checker) noteChange(i int, regroups bool) {
+	now := c.sim.Now()
+	if c.changes.last().from != now {
 		c.changes.set(now, struct{}{})
 	}
-	c.audit.stale, c.audit.blamed, c.audit.islands = true, false, nil
-}
-
-// linksChanged puts off the snapshot, as one fault often sets many links.
-func (c *Checker) linksChanged() {
-	c.noteChange()
-	if !c.linksDirty {
-		c.linksDirty = true
-		c.sim.At(c.sim.Now(), c.catchUp)
+	if len(c.touched) == 0 {
+		c.sim.At(now, func() { c.islands() })
 	}
+	c.touched[i] = c.touched[i] || regroups
+	c.stirredAt, c.audit.stale = now, true
 }
 
-func (c *Checker) catchUp() {
-	if c.linksDirty {
-		c.recordLinks()
-		c.islands() // so that the pace knows the depth of every shape that the network has had
+func (c *Checker) linksChanged(change sim.Change) {
+	c.noteFault()
+	c.linksDirty = true
+	c.noteChange(change.Node, true)
+	if change.Kind == sim.LinkSet {
+		c.noteChange(change.Peer, true)
 	}
 }
 
 func (c *Checker) recordLinks() {
-	c.noteChange()
-	c.linksDirty = false
 	network := c.sim.Snapshot()
 	c.links.set(c.sim.Now(), network)
-	lossy := false
+	c.linksDirty, c.linkWorst = false, conditions{}
 	for link := range c.allLinks(network) {
-		c.pace.noteLink(link)
-		lossy = lossy || works(link) && link.Loss > 0
+		if works(link) {
+			c.linkWorst.worsen(conditions{delay: slowest(link), loss: min(link.Loss, FirmLoss)})
+		}
 	}
-	if len(c.lossy) == 0 || lossy != c.lossy.last().value {
-		c.lossy.set(c.sim.Now(), lossy)
+}
+
+// recordConditions sets the pace by the worst of the present and the recent past.
+func (c *Checker) recordConditions(hops int) {
+	now, present, running := c.sim.Now(), c.linkWorst, 0
+	for i := range c.nodes {
+		if c.running(i) {
+			running++
+			present.worsen(c.inspect(i))
+		}
 	}
+	air, handling := c.sim.Airtime(typicalBytes), c.sim.Handling()
+	present.hops, present.packet, present.round = hops, air+handling, sim.Time(max(running-1, 1))*(2*air+handling)
+	c.conditions.set(now, present)
+	for past := range c.conditions.between(now-c.pace.beats(memoryBeats), now) {
+		present.worsen(past)
+	}
+	c.pace.conditions = present
+}
+
+// inspect reads a running node's place in the tree, and notes whether the way to its parent has broken.
+func (c *Checker) inspect(i int) conditions {
+	found, n := conditions{shown: c.noteParent(i).Patience}, &c.nodes[i]
+	if network := c.links.last().value; n.parent != sim.Nobody && !n.leads {
+		found.oneWay = works(network.Link(n.parent, i)) && !firm(network.Link(i, n.parent))
+		if !c.running(n.parent) || !bothWays(network, i, n.parent, firm) || c.nodes[n.parent].startedAt == c.sim.Now() {
+			n.detourAt = c.sim.Now()
+		}
+	}
+	return found
+}
+
+func (c *Checker) noteParent(i int) election.Position {
+	position := c.sim.Position(i)
+	if position.Parent != "" {
+		c.nodes[i].parent = c.sim.Index(position.Parent)
+	}
+	return position
 }
 
 func (c *Checker) nodeChanged(change sim.Change) {
 	i, now := change.Node, c.sim.Now()
 	n, settings := &c.nodes[i], c.sim.Settings(i)
-	c.noteChange()
+	if change.Kind != sim.Stopped { // which only ends what Leaving began
+		c.noteFault()
+	}
+	c.noteChange(i, change.Kind == sim.Started || change.Kind == sim.Resumed)
 	switch change.Kind {
 	case sim.Started:
-		n.startedAt, n.leaving, n.resigned = now, false, false
+		n.startedAt, n.stoodAt, n.leaving, n.resigned = now, election.Never, false, false
+		n.parent, n.falseAlarms = sim.Nobody, [2]sim.Time{}
 		c.pace.noteNode(settings, c.sim.Drain(i))
 	case sim.Crashed:
 		c.depart(i, Crash)
@@ -118,10 +185,15 @@ func (c *Checker) nodeChanged(change sim.Change) {
 
 func (c *Checker) depart(i int, cause Cause) {
 	if n := &c.nodes[i]; n.leads {
-		c.tally.Excused[cause]++
+		c.endReign(i, cause)
 		n.leads, n.reign.until = false, c.sim.Now()
 	}
 	c.name(i, sim.Nobody)
+}
+
+func (c *Checker) endReign(i int, cause Cause) {
+	c.nodes[i].reign.end = cause
+	c.tally.Ended[cause]++
 }
 
 // ledSince reports whether node i has led at any time since t.
@@ -146,3 +218,5 @@ func (c *Checker) lastFollowed(i int) (leader int, from, until sim.Time) {
 	}
 	return leader, from, until
 }
+
+func (c *Checker) cloned() bool { return false }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/lab/sim"
 )
 
@@ -33,6 +34,14 @@ func (l log[T]) last() entry[T] { return l[len(l)-1] }
 // since returns the entry in force at t, and all later ones.
 func (l log[T]) since(t sim.Time) log[T] {
 	return l[max(sort.Search(len(l), func(i int) bool { return l[i].from > t })-1, 0):]
+}
+
+// end is when entry k ceased to be in force, or Never.
+func (l log[T]) end(k int) sim.Time {
+	if k+1 == len(l) {
+		return election.Never
+	}
+	return l[k+1].from
 }
 
 func (l log[T]) at(t sim.Time) T { return l.since(t)[0].value }

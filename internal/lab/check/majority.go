@@ -1,6 +1,7 @@
 package check
 
 import (
+	"math"
 	"slices"
 
 	"github.com/doyen/doyen/internal/election"
@@ -24,7 +25,7 @@ type leases struct {
 func (c *Checker) watchLeases() {
 	c.leases = leases{holder: sim.Nobody, failing: map[int]bool{}, ableSince: slices.Repeat([]sim.Time{election.Never}, len(c.nodes))}
 	if c.sim.Settings(0).Majority {
-		c.sim.Observe(sim.Observer{Packet: c.judgeRevival, Change: c.noteDisk})
+		c.sim.Observe(sim.Observer{Packet: c.onLeasePacket, Change: c.noteDisk})
 	}
 }
 
@@ -38,19 +39,27 @@ func (c *Checker) holds(i int) bool {
 // judgeLease is called as node i reports a lease. Two tenures can only begin to overlap at such a time.
 func (c *Checker) judgeLease(i int, token uint64) {
 	l := &c.leases
+	c.count(Leases, Judged)
 	if l.holder != sim.Nobody && l.holder != i && c.holds(l.holder) {
-		c.report(Exclusion, "%s won the lease while %s still held it", c.id(i), c.id(l.holder))
+		c.report(twoHolders, "%s won the lease while %s still held it", c.id(i), c.id(l.holder))
 	}
 	if token <= l.token {
-		c.report(Exclusion, "%s won the lease with token %d, after %s had token %d", c.id(i), token, c.id(l.holder), l.token)
+		c.report(oldToken, "%s won the lease with token %d, after %s had token %d", c.id(i), token, c.id(l.holder), l.token)
 	}
 	l.holder, l.token = i, max(l.token, token)
 }
 
-// judgeRevival catches a node that wakes and renews a lease that has been replaced, which gives no event.
-func (c *Checker) judgeRevival(p sim.Packet) {
-	if i := p.From; p.Fate == sim.Sent && i != c.leases.holder && c.nodes[i].leads && c.sim.Clock(i) < c.sim.View(i).Until {
-		c.report(Exclusion, "%s still holds a lease, though %s has won a later one", c.id(i), c.id(c.leases.holder))
+// onLeasePacket follows renewals, which give no event. So it catches a node that wakes and renews a
+// lease that has been replaced.
+func (c *Checker) onLeasePacket(p sim.Packet) {
+	i := p.From
+	if p.Fate != sim.Sent || !c.nodes[i].leads {
+		return
+	}
+	until := c.sim.View(i).Until
+	c.nodes[i].reign.leaseEnd = until
+	if i != c.leases.holder && c.sim.Clock(i) < until {
+		c.report(twoHolders, "%s still holds a lease, though %s has won a later one", c.id(i), c.id(c.leases.holder))
 	}
 }
 
@@ -66,7 +75,7 @@ func (c *Checker) noteDisk(change sim.Change) {
 	l, i, failed := &c.leases, change.Node, change.Kind == sim.WriteFailed
 	if since != l.ableSince[i] || failed != l.failing[i] {
 		l.ableSince[i], l.failing[i] = since, failed
-		c.noteChange()
+		c.noteChange(i, true)
 	}
 }
 
@@ -83,7 +92,10 @@ func (c *Checker) quorate(i int, members []int, t sim.Time) bool {
 
 // owesLease reports whether an island must come to hold the lease, whichever of its nodes is elected.
 func (c *Checker) owesLease(members []int) bool {
-	return c.pace.carriesLease() && !slices.ContainsFunc(members, func(i int) bool {
+	// On a path that loses most rounds, a lease can be won only now and then.
+	const leastDelivery = 0.25
+	p := &c.pace
+	return p.carriesLease() && math.Pow(p.delivery(), float64(p.depth())) >= leastDelivery && !slices.ContainsFunc(members, func(i int) bool {
 		return !c.quorate(i, members, c.sim.Now()) && !c.founds(i, members)
 	})
 }
@@ -96,24 +108,56 @@ func (c *Checker) founds(i int, members []int) bool {
 	})
 }
 
-// mayLapse reports whether P2 lets a leader's lease run out: it was paused, it lacked a majority, or the
-// links were too slow or lossy to promise a renewal in time.
-func (c *Checker) mayLapse(leader int, since sim.Time) bool {
-	return c.pausedSince(leader, since) || !c.quorate(leader, c.heldSince(leader, since), max(since, c.nodes[leader].reign.from)) ||
-		!c.pace.carriesLease() || !c.lossless(since) || !c.pace.reroutesInLease() && c.changes.last().from > since
-}
-
-// reroutesInLease reports whether the shortest lease leaves time to miss a beat, find a relay, and renew.
-func (p *pace) reroutesInLease() bool {
-	return p.patience+p.beat+8*p.delay*sim.Time(max(p.hops, 1)) <= p.leastLease
-}
-
-// carriesLease reports whether a round trip along the longest path, with the tries that loss calls for,
-// fits into half of the shortest lease.
-func (p *pace) carriesLease() bool {
-	trip := float64(2*p.delay + p.leastLease/16)
-	for range max(p.hops, 1) {
-		trip /= (1 - p.loss) * (1 - p.loss)
+// judgeLapse decides whether P2 lets the holder of a lease cease to lead.
+func (c *Checker) judgeLapse(leader int) verdict {
+	p, r, now := &c.pace, c.nodes[leader].reign, c.sim.Now()
+	since := now - p.lease - p.wait() - p.beats(2)
+	kept := c.kept(leader, since)
+	lease := c.sim.Settings(leader).Lease
+	switch ranOut := c.sim.Clock(leader) >= r.leaseEnd; {
+	case c.pausedSince(leader, since):
+		return allowed(Pause, Judged)
+	case !c.quorate(leader, c.inTouch(leader, now), now):
+		return allowed(TooFew, Judged)
+	case !c.quorate(leader, kept, max(since, r.from)):
+		return allowed(TooFew, Outage)
+	case p.narrow():
+		return allowed(TooFew, Narrow)
+	case c.detoured(kept, since) && !p.detoursInLease():
+		return allowed(TooFew, Detour)
+	case !ranOut:
+		return broken(leaseDropped, "%s gave up its lease before it had run out, with a majority in reach", c.id(leader))
+	case !p.carriesLease():
+		return allowed(TooFew, Slow)
+	case c.lostSince(now-lease) >= p.roundsInLease():
+		return allowed(TooFew, Loss)
 	}
-	return trip+float64(2*p.delay)*float64(max(p.hops, 1)-1) < float64(p.leastLease/2)
+	return broken(leaseLapses, "%s let its lease run out, with a majority in reach and only %d packets lost", c.id(leader), c.lostSince(now-lease))
+}
+
+// kept returns the nodes whose paths to a leader have held since t, and which had found it by then or
+// have had the time to.
+func (c *Checker) kept(leader int, t sim.Time) []int {
+	old := c.setOf(c.heldSince(leader, t-c.pace.regrouping()))
+	return slices.DeleteFunc(c.heldSince(leader, t), func(i int) bool {
+		return i != leader && !old[i] && c.nodes[i].follows.at(t) != leader
+	})
+}
+
+// journey is a round trip between the farthest nodes.
+func (p *pace) journey() sim.Time { return sim.Time(p.depth())*2*p.delay + p.round }
+
+// carriesLease reports whether the shortest lease has room for a beat and two journeys. A grant is one
+// journey old when it arrives, and the next takes another.
+func (p *pace) carriesLease() bool { return p.beat+2*p.journey() <= p.leastLease-slack(p.leastLease) }
+
+// roundsInLease is how many renewals, at one in a beat, must all fail before the shortest lease runs out.
+func (p *pace) roundsInLease() int {
+	return max(int((p.leastLease-slack(p.leastLease)-2*p.journey())/p.beat), 1)
+}
+
+// detoursInLease reports whether the shortest lease also has room to sit out the patience and to greet
+// a new relay, with no packet lost.
+func (p *pace) detoursInLease() bool {
+	return p.loss == 0 && p.patience+p.beats(p.depth())+4*p.journey() <= p.leastLease-slack(p.leastLease)
 }

@@ -19,6 +19,13 @@ func bothWays(n *sim.Network, a, b int, is func(sim.Link) bool) bool {
 	return is(n.Link(a, b)) && is(n.Link(b, a))
 }
 
+func eitherWay(n *sim.Network, a, b int, is func(sim.Link) bool) bool {
+	return is(n.Link(a, b)) || is(n.Link(b, a))
+}
+
+// ways is [bothWays] or [eitherWay].
+type ways func(n *sim.Network, a, b int, is func(sim.Link) bool) bool
+
 // allLinks yields the default link and every other.
 func (c *Checker) allLinks(n *sim.Network) iter.Seq[sim.Link] {
 	return func(yield func(sim.Link) bool) {
@@ -103,13 +110,15 @@ func (c *Checker) setOf(members []int) set {
 }
 
 // inTouch returns the nodes that could talk with node i at time t, over any links that worked both ways.
-func (c *Checker) inTouch(i int, t sim.Time) []int {
+func (c *Checker) inTouch(i int, t sim.Time) []int { return c.reach(i, t, bothWays) }
+
+func (c *Checker) reach(i int, t sim.Time, joined ways) []int {
 	network := c.links.at(t)
 	awake := func(i int) bool { return c.nodes[i].state.at(t) == sim.Running }
 	if !awake(i) {
 		return nil
 	}
-	reached, _ := c.newSearch(network, awake, func(a, b int) bool { return bothWays(network, a, b, works) }).from(i)
+	reached, _ := c.newSearch(network, awake, func(a, b int) bool { return joined(network, a, b, works) }).from(i)
 	return reached
 }
 
@@ -117,11 +126,11 @@ func (c *Checker) inTouch(i int, t sim.Time) []int {
 type touch log[set]
 
 // touchSince follows who could talk with node i from time t on.
-func (c *Checker) touchSince(i int, t sim.Time) touch {
+func (c *Checker) touchSince(i int, t sim.Time, joined ways) touch {
 	var history touch
 	for _, change := range c.changes.since(t) {
 		at := max(change.from, t)
-		history = append(history, entry[set]{at, c.setOf(c.inTouch(i, at))})
+		history = append(history, entry[set]{at, c.setOf(c.reach(i, at, joined))})
 	}
 	return history
 }
@@ -141,7 +150,7 @@ func (t touch) met(i int) (at sim.Time, ever bool) {
 func (t touch) apart(i int, length, after, now sim.Time) bool {
 	var broke sim.Time
 	for k, e := range t {
-		if e.value[i] {
+		if e.value[i] || e.from >= now {
 			continue
 		}
 		if k == 0 || t[k-1].value[i] {

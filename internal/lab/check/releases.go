@@ -57,7 +57,7 @@ func (u *upgrade) onEvent(i int, event engine.Event) {
 func (u *upgrade) vacate() {
 	c := u.checker
 	if u.begun && !u.leaving[u.leader] {
-		c.report(Upgrade, "%s stopped leading, though nobody had asked it to stop", c.id(u.leader))
+		c.report(noHandover, "%s stopped leading, though nobody had asked it to stop", c.id(u.leader))
 	}
 	u.leader, u.vacantAt = sim.Nobody, c.sim.Now()
 }
@@ -71,8 +71,8 @@ func (u *upgrade) judgePromotion(i int) {
 	switch took := c.sim.Now() - u.vacantAt; {
 	case !u.begun:
 	case u.leader != sim.Nobody:
-		c.report(Upgrade, "%s took the lead while %s had it", c.id(i), c.id(u.leader))
+		c.report(noHandover, "%s took the lead while %s had it", c.id(i), c.id(u.leader))
 	case link.Loss == 0 && took > prompt:
-		c.report(Upgrade, "%s took the lead %v after the old leader left, which is too late for a handover", c.id(i), took)
+		c.report(noHandover, "%s took the lead %v after the old leader left, which is too late for a handover", c.id(i), took)
 	}
 }

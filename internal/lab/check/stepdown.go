@@ -2,10 +2,32 @@ package check
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/doyen/doyen/internal/lab/sim"
 )
+
+// breakBeats is the silence that restarts the preempt delay.
+const breakBeats = 3
+
+// verdict is what the promises say to the end of a reign.
+type verdict struct {
+	cause  Cause
+	excuse Excuse
+	rival  int // in a merge
+
+	broken rule // or zero
+	text   string
+}
+
+func (v verdict) allowed() bool { return v.broken == rule{} }
+
+func allowed(cause Cause, excuse Excuse) verdict {
+	return verdict{cause: cause, excuse: excuse, rival: sim.Nobody}
+}
+
+func broken(r rule, format string, args ...any) verdict {
+	return verdict{broken: r, text: fmt.Sprintf(format, args...)}
+}
 
 // judgeStepDown is called as a running leader ceases to lead, and names successor or nobody.
 func (c *Checker) judgeStepDown(leader, successor int) {
@@ -13,37 +35,37 @@ func (c *Checker) judgeStepDown(leader, successor int) {
 		return
 	}
 	c.islands()
-	cause, verdict := c.unplannedCause(leader, successor)
-	if verdict.excused() {
-		c.tally.Excused[cause]++
-		return
-	}
+	forced := c.forcedOut(leader, successor)
 	cause, planned := c.plannedCause(leader)
+	drained := !c.sim.Working(leader)
 	switch {
-	case !planned:
-		c.report(verdict.promise, "%s (it says: %s)", verdict.text, c.sim.View(leader).Reason)
-	case c.sim.Working(leader):
-		c.report(Handover, "%s gave up the lead (%s) before its work had drained", c.id(leader), cause)
+	case forced.allowed() && forced.rival != sim.Nobody:
+		c.noteFalseAlarm(leader, forced.rival)
+		c.count(Merges, forced.excuse)
+		c.endReign(leader, forced.cause)
+	case planned && drained && forced.allowed() && forced.excuse != Judged:
+		c.count(Handovers, forced.excuse) // which would have covered work that was cut short
+		c.endReign(leader, cause)
+	case planned && drained:
+		c.count(Handovers, Judged)
+		c.endReign(leader, cause)
+	case forced.allowed():
+		c.count(StepDowns, forced.excuse)
+		c.endReign(leader, forced.cause)
+	case planned:
+		c.report(noDrain, "%s gave up the lead (%s) before its work had drained", c.id(leader), cause)
 	default:
-		c.tally.Excused[cause]++
+		c.report(forced.broken, "%s (it says: %s)", forced.text, c.sim.View(leader).Reason)
 	}
 }
 
-// verdict is a violation, or the zero value.
-type verdict struct {
-	promise Promise
-	text    string
-}
-
-func (v verdict) excused() bool { return v.promise == "" }
-
-func broken(promise Promise, format string, args ...any) verdict {
-	return verdict{promise, fmt.Sprintf(format, args...)}
+// decidedAt is when a leader that now steps down chose to.
+func (c *Checker) decidedAt(leader int) sim.Time {
+	return min(c.nodes[leader].reign.drainAt, c.sim.Now())
 }
 
 func (c *Checker) plannedCause(leader int) (Cause, bool) {
-	n := &c.nodes[leader]
-	decided := min(n.reign.drainAt, c.sim.Now())
+	n, decided := &c.nodes[leader], c.decidedAt(leader)
 	if n.leaving {
 		return Stop, true
 	}
@@ -67,11 +89,10 @@ func (c *Checker) preempts(i int, its, leaders rank) bool {
 // preempted reports whether, at the given time, some node had the rank and had been present for long
 // enough to take over.
 func (c *Checker) preempted(leader int, at sim.Time) bool {
-	contact := c.contactForDelay(leader, at)
 	for i := range c.nodes {
 		for its := range c.nodes[i].rank.between(at-c.pace.census(), at) {
 			for leaders := range c.nodes[leader].rank.between(at-c.pace.beat, at) {
-				if i != leader && c.preempts(i, its, leaders) && c.stayed(contact, leader, i, at) {
+				if i != leader && c.preempts(i, its, leaders) && c.stayed(leader, i, at) {
 					return true
 				}
 			}
@@ -80,129 +101,61 @@ func (c *Checker) preempted(leader int, at sim.Time) bool {
 	return false
 }
 
-func (c *Checker) contactForDelay(leader int, at sim.Time) touch {
-	return c.touchSince(leader, at-c.pace.preemptDelay-c.pace.census())
-}
-
-// stayed reports whether node i had been in touch with a leader for the preempt delay, with no break
-// so long that the leader must have noticed.
-func (c *Checker) stayed(contact touch, leader, i int, at sim.Time) bool {
+// stayed reports whether node i had been in touch with a leader for the preempt delay, with no break that
+// restarts it. The delay may have ended a little before the given time, as word of it must travel.
+func (c *Checker) stayed(leader, i int, at sim.Time) bool {
+	p := &c.pace
 	delay := min(c.sim.Settings(leader).PreemptDelay, c.sim.Settings(i).PreemptDelay)
-	return !contact.apart(i, c.pace.census(), at-delay+slack(delay)+c.pace.delay, at)
-}
-
-// slack is how far two clocks may disagree over a span.
-func slack(span sim.Time) sim.Time { return span / 40 }
-
-// unplannedCause looks for what forced a leader out: too few nodes, or another leader.
-func (c *Checker) unplannedCause(leader, successor int) (Cause, verdict) {
-	now := c.sim.Now()
-	worst := broken(Stability, "%s stopped leading, with no cause and no other leader in touch", c.id(leader))
-	if successor != sim.Nobody {
-		worst = broken(Stability, "%s gave way to %s, which has not led lately or is out of touch", c.id(leader), c.id(successor))
+	delay -= slack(delay) + p.trip()
+	// A break shows as missing beats, so it must span one more to be sure to show.
+	noticed := p.beats(breakBeats+1) + sim.Time(p.depth())*p.trip()
+	lag := p.beats(breakBeats) + p.spread()
+	from := at - lag - delay - p.census()
+	anyWay, twoWay := c.touchSince(leader, from, eitherWay), c.touchSince(leader, from, bothWays)
+	oneWayNoticed := noticed
+	if p.hops > 1 {
+		oneWayNoticed = p.census() // only the relay at the break can see it
 	}
-	lately := now - c.pace.aftermath()
-	contact := c.touchSince(leader, lately-c.pace.census())
-	for rival := range c.nodes {
-		// No rival excuses the holder of a lease.
-		if rival == leader || c.sim.Settings(leader).Majority || successor != sim.Nobody && rival != successor {
-			continue
-		}
-		if !c.ledSince(rival, max(lately, c.nodes[leader].reign.from)) || !c.heardOf(rival, contact) {
-			continue
-		}
-		cause, v := c.judgeMerge(leader, rival, contact)
-		if v.excused() {
-			c.tally.Merges++
-			return cause, v
-		}
-		worst = v
+	served := func(end sim.Time) bool {
+		return !anyWay.apart(i, noticed, end-delay, end) && !twoWay.apart(i, oneWayNoticed, end-delay, end)
 	}
-	if c.tooFew(leader) {
-		return TooFew, verdict{}
-	}
-	return 0, worst
-}
-
-// heardOf reports whether any node that was in touch named the rival meanwhile.
-func (c *Checker) heardOf(rival int, contact touch) bool {
-	for i := range c.nodes {
-		if _, ever := contact.met(i); ever && slices.Contains(slices.Collect(c.nodes[i].follows.between(contact[0].from, c.sim.Now())), rival) {
+	for _, e := range twoWay {
+		if e.from > at-lag && e.from < at && served(e.from) {
 			return true
 		}
 	}
-	return false
+	return served(at) || served(at-lag)
 }
 
-func (c *Checker) tooFew(leader int) bool {
-	since := c.sim.Now() - c.pace.aftermath() - c.pace.census()
+// forcedOut looks for what left a leader no choice: too few nodes, or another leader.
+func (c *Checker) forcedOut(leader, successor int) verdict {
+	worst := broken(noCause, "%s stopped leading, with no cause and no other leader in touch", c.id(leader))
+	if successor != sim.Nobody {
+		worst = broken(noCause, "%s gave way to %s, which has not led lately or is out of touch", c.id(leader), c.id(successor))
+	}
 	if c.sim.Settings(leader).Majority {
-		return c.mayLapse(leader, since)
+		return c.judgeLapse(leader) // no rival excuses the holder of a lease
 	}
-	return !c.enough(leader, c.heldSince(leader, since))
-}
-
-// judgeMerge decides whether P5 lets a leader give way to a rival.
-func (c *Checker) judgeMerge(leader, rival int, contact touch) (Cause, verdict) {
-	now, mine, theirs := c.sim.Now(), c.nodes[leader].reign, c.nodes[rival].reign
-	switch tier, rivalTier := c.rankOf(leader).tier, c.rankOf(rival).tier; {
-	case c.pausedSince(leader, now-c.pace.aftermath()):
-		return Pause, verdict{}
-	case rivalTier < tier:
-		return 0, broken(Merge, "%s gave way to %s of a lower tier", c.id(leader), c.id(rival))
-	case rivalTier > tier && !c.stayed(c.contactForDelay(leader, now), leader, rival, now):
-		return 0, broken(Merge, "%s gave way to %s of a higher tier before their link had held for the preempt delay", c.id(leader), c.id(rival))
-	case rivalTier > tier:
-		return HigherTier, verdict{}
-	}
-	// Sizes are taken from before the meeting, because nodes change sides as it goes on.
-	met, _ := contact.met(rival)
-	if met <= contact[0].from {
-		met = 0 // longer ago than that
-	}
-	met = max(met, mine.from, theirs.from)
-	core := c.core(leader, met)
-	if slices.Contains(core, rival) {
-		return 0, broken(Stability, "%s gave way to its follower %s, though the path between them never broke", c.id(leader), c.id(rival))
-	}
-	most := c.mostFollowers(rival, core, met)
-	junior := theirs.from-mine.from > c.pace.spread()+slack(now-mine.from)
-	if most < len(core) || most == len(core) && junior {
-		return 0, broken(Merge, "%s, the leader of at least %d since %v, gave way to %s, the leader of at most %d since %v",
-			c.id(leader), len(core), mine.from, c.id(rival), most, theirs.from)
-	}
-	return LargerIsland, verdict{}
-}
-
-func (c *Checker) pausedSince(i int, t sim.Time) bool {
-	return !c.nodeHeld(i, max(t, c.nodes[i].startedAt))
-}
-
-// core is a leader and the followers that it must have counted by the time of a meeting: they had
-// followed it for long enough, and their paths to it have held ever since.
-func (c *Checker) core(leader int, met sim.Time) []int {
-	counted := met - c.pace.census()
-	return slices.DeleteFunc(c.heldSince(leader, min(counted, met-c.pace.aftermath())), func(i int) bool {
-		if i == leader {
-			return false
+	lately := c.sim.Now() - c.pace.aftermath()
+	contact := c.touchSince(leader, lately-c.pace.census(), bothWays)
+	for rival := range c.nodes {
+		if rival == leader || successor != sim.Nobody && rival != successor ||
+			!c.ledSince(rival, max(lately, c.nodes[leader].reign.from)) || !c.heardOf(rival, contact) {
+			continue
 		}
-		for named := range c.nodes[i].follows.between(counted, met-1) {
-			if named != leader && named != sim.Nobody {
-				return true
-			}
-		}
-		return c.nodes[i].follows.at(counted) != leader || c.nodes[leader].reign.from > counted
-	})
-}
-
-// mostFollowers is the most that a rival can have counted: itself, and all outside core that have been
-// in touch with it since shortly before the meeting.
-func (c *Checker) mostFollowers(rival int, core []int, met sim.Time) int {
-	contact, taken, most := c.touchSince(rival, met-c.pace.census()), c.setOf(core), 0
-	for i := range c.nodes {
-		if _, ever := contact.met(i); i == rival || ever && !taken[i] {
-			most++
+		if worst = c.judgeMerge(leader, rival, contact); worst.allowed() {
+			return worst
 		}
 	}
-	return most
+	now, since := c.sim.Now(), lately-c.pace.census()
+	switch held := c.heldSince(leader, since); {
+	case c.sim.Settings(leader).MinIsland <= 1:
+	case !c.enough(leader, c.inTouch(leader, now)):
+		return allowed(TooFew, Judged)
+	case !c.enough(leader, held):
+		return allowed(TooFew, Outage)
+	case c.pace.narrow():
+		return allowed(TooFew, Narrow)
+	}
+	return worst
 }

@@ -110,6 +110,7 @@ func (d deed) configure() {
 
 func (d deed) doubt() {
 	for _, gone := range d.nodes {
+		d.Checker.NoteDoubt(gone)
 		for i := range d.Sim.Len() {
 			if i != gone && !d.Sim.Link(gone, i).Down {
 				d.Sim.Doubt(i, gone)

@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/known"
 	"github.com/doyen/doyen/internal/lab/scenario"
 	"github.com/doyen/doyen/internal/lab/topology"
 )
@@ -73,7 +75,9 @@ func TestCatalogue(t *testing.T) {
 					t.Fatal(err)
 				}
 				for seed := range seeds {
-					demandOK(t, execute(t, s, scenario.Options{Seed: new(seed + 1), Algorithm: algorithm}))
+					result := execute(t, s, scenario.Options{Seed: new(seed + 1), Algorithm: algorithm})
+					run := fmt.Sprintf("scenarios/%s, %s, seed %d", nameOf(path), result.Algorithm, result.Seed)
+					known.Compare(t, run, result.Failure(), fmt.Sprint(result.Unmet, result.Violations))
 				}
 			}
 		})

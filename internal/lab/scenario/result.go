@@ -27,6 +27,19 @@ type Result struct {
 // OK reports whether the run ended in agreement, with every promise and expectation kept.
 func (r Result) OK() bool { return r.Converged && len(r.Unmet) == 0 && len(r.Violations) == 0 }
 
+// Failure says in a few words how a run first went wrong, or is empty.
+func (r Result) Failure() string {
+	switch {
+	case len(r.Violations) > 0:
+		return r.Violations[0].Kind()
+	case len(r.Unmet) > 0:
+		return "an expectation is not met"
+	case !r.Converged:
+		return "no agreement at the end"
+	}
+	return ""
+}
+
 // Moment is one line of a run's story.
 type Moment struct {
 	At   sim.Time

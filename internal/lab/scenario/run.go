@@ -104,6 +104,9 @@ func (r *Run) Execute() Result {
 	s.RunFor(0)
 	for k := 0; k < len(r.steps) && !s.Halted(); k++ {
 		st := &r.steps[k]
+		if st.Rest {
+			r.Checker.Rest()
+		}
 		s.RunFor(max(st.at-s.Now(), st.after))
 		if st.Do != "" && !s.Halted() {
 			r.take(st, st.Times)

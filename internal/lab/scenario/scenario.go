@@ -77,6 +77,7 @@ type Disk struct {
 
 // Step waits for its time, does one thing, and then waits for what it expects. Each part is optional.
 type Step struct {
+	Rest  bool `toml:"rest,omitempty"`  // first wait until the group is at rest
 	At    Span `toml:"at,omitempty"`    // since the start
 	After Span `toml:"after,omitempty"` // since the step before ended
 

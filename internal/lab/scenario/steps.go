@@ -128,7 +128,7 @@ func (r *reader) checkKeys(key string, s Step, a action) {
 	for _, field := range keysOf(value.Type()) {
 		name, v := keyOf(field), value.FieldByIndex(field.Index)
 		switch given := !v.IsZero() && (v.Kind() != reflect.Slice || v.Len() > 0); {
-		case slices.Contains([]string{"at", "after", "do", "expect"}, name):
+		case slices.Contains([]string{"rest", "at", "after", "do", "expect"}, name):
 		case given && s.Do == "":
 			r.fail(key+name, "%s needs an action; add one such as do = \"crash\"", name)
 		case given && !a.takes(name) && name != "every" && name != "times":

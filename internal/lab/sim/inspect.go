@@ -96,6 +96,3 @@ func (s *Sim) Kind(kind election.Kind) election.KindInfo {
 
 // Drain is how long node i's work takes to end.
 func (s *Sim) Drain(i int) Time { return s.nodes[i].spec.Drain }
-
-// Congested reports whether packets can queue, and so be late or lost, on links that are clean.
-func (s *Sim) Congested() bool { return s.config.Radio.BitsPerSecond > 0 || s.config.Handling > 0 }

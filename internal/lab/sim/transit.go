@@ -58,7 +58,7 @@ func (s *Sim) air(bytes int) (leaves Time, ok bool) {
 	if s.radioFreeAt-s.now > cmp.Or(radio.Backlog, 5*time.Second) {
 		return 0, false
 	}
-	s.radioFreeAt = max(s.radioFreeAt, s.now) + time.Duration(8*(bytes+HeaderBytes))*time.Second/time.Duration(radio.BitsPerSecond)
+	s.radioFreeAt = max(s.radioFreeAt, s.now) + s.Airtime(bytes)
 	return s.radioFreeAt, true
 }
 

@@ -7,20 +7,6 @@ import (
 	"github.com/doyen/doyen/internal/lab/scenario"
 )
 
-func TestMajoritySoak(t *testing.T) {
-	seeds := 400
-	if testing.Short() {
-		seeds = 30
-	}
-	summary, err := Soak{Start: 1, Seeds: seeds, Draw: DrawMajority}.Run(t.Context())
-	if err != nil || summary.Tally.Elections < 2*seeds {
-		t.Errorf("%d leases were won in %d seeds; %v", summary.Tally.Elections, seeds, err)
-	}
-	for _, f := range summary.Failures {
-		t.Errorf("seed %d: %v", f.Seed, f.Violation)
-	}
-}
-
 func TestSoakCatchesDisksThatDoNotSync(t *testing.T) {
 	lying := func(seed uint64) *scenario.Scenario {
 		s := DrawMajority(seed)

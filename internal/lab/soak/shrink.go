@@ -16,7 +16,7 @@ const (
 	rerolls = 2
 )
 
-// Shrink returns a small scenario that breaks the same promise as a failure's seed.
+// Shrink returns a small scenario that breaks the same rule as a failure's seed.
 func (s Soak) Shrink(ctx context.Context, failure Failure) *scenario.Scenario {
 	k := &shrinker{Soak: s, best: s.Scenario(failure.Seed), violation: failure.Violation}
 	k.stop = func() bool { return k.tries >= maxTries || ctx.Err() != nil }
@@ -39,7 +39,7 @@ type shrinker struct {
 	stop      func() bool
 }
 
-// attempt keeps an edit if it changes something and the promise still breaks.
+// attempt keeps an edit if it changes something and the rule still breaks.
 func (k *shrinker) attempt(edit func(*scenario.Scenario)) bool {
 	smaller := *k.best
 	smaller.Node, smaller.Steps = slices.Clone(smaller.Node), slices.Clone(smaller.Steps)
@@ -55,7 +55,7 @@ func (k *shrinker) attempt(edit func(*scenario.Scenario)) bool {
 		if err != nil {
 			break // the edit has left a step or a setting that makes no sense
 		}
-		if violation != nil && violation.Promise == k.violation.Promise {
+		if violation != nil && violation.Rule == k.violation.Rule {
 			k.best, k.violation = &smaller, *violation
 			return true
 		}

@@ -28,8 +28,8 @@ const (
 // far above what any election needs.
 const stormRate, stormBeats = 150, 10
 
-// maxKept bounds the failures that a summary keeps for each promise.
-const maxKept = 10
+// maxKept bounds the failures that a summary keeps.
+const maxKept = 10_000
 
 // Soak describes a search.
 type Soak struct {
@@ -56,7 +56,7 @@ type Summary struct {
 	Tally          check.Tally
 
 	Failed   map[check.Promise]int
-	Failures []Failure // the lowest few seeds of each promise, in order
+	Failures []Failure // in order of seed
 	// Inherited are the seeds, in order, whose failure is the previous release's own.
 	Inherited []uint64
 }
@@ -88,6 +88,7 @@ func (s Soak) Run(ctx context.Context) (Summary, error) {
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
+	slices.SortFunc(summary.Failures, func(a, b Failure) int { return cmp.Compare(a.Seed, b.Seed) })
 	return summary, err
 }
 
@@ -106,7 +107,7 @@ func (s Soak) try(sc *scenario.Scenario) (run *scenario.Run, violation *check.Vi
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			violation = &check.Violation{Promise: Panicked, At: run.Sim.Now(), Text: fmt.Sprint(cause)}
+			violation = &check.Violation{Promise: Panicked, Rule: "panic", At: run.Sim.Now(), Text: fmt.Sprint(cause)}
 		}
 	}()
 	if s.Trace != nil {
@@ -119,7 +120,7 @@ func (s Soak) try(sc *scenario.Scenario) (run *scenario.Run, violation *check.Vi
 	case len(result.Violations) > 0:
 		violation = &result.Violations[0]
 	case !result.Converged:
-		violation = &check.Violation{Promise: check.Agreement, At: result.Elapsed, Text: "the islands do not agree at the end"}
+		violation = &check.Violation{Promise: check.Agreement, Rule: "no agreement at the end", At: result.Elapsed, Text: "the islands do not agree at the end"}
 	}
 	return run, violation, nil
 }
@@ -130,7 +131,7 @@ func watchTraffic(run *scenario.Run, report func(check.Violation)) {
 	var look func()
 	look = func() {
 		if rate := (s.Sent().Packets - before) / int64(stormBeats*s.Len()); rate > stormRate {
-			report(check.Violation{Promise: Stormed, At: s.Now(), Text: fmt.Sprintf("each node sends %d packets a beat", rate)})
+			report(check.Violation{Promise: Stormed, Rule: "storm", At: s.Now(), Text: fmt.Sprintf("each node sends %d packets a beat", rate)})
 			s.Halt()
 		}
 		before = s.Sent().Packets
@@ -149,11 +150,7 @@ func (s *Summary) add(seed uint64, run *scenario.Run, violation *check.Violation
 		return
 	}
 	s.Failed[violation.Promise]++
-	s.Failures = append(s.Failures, Failure{seed, run.Sim.Len(), *violation})
-	slices.SortFunc(s.Failures, func(a, b Failure) int { return cmp.Compare(a.Seed, b.Seed) })
-	kept := map[check.Promise]int{}
-	s.Failures = slices.DeleteFunc(s.Failures, func(f Failure) bool {
-		kept[f.Promise]++
-		return kept[f.Promise] > maxKept
-	})
+	if len(s.Failures) < maxKept {
+		s.Failures = append(s.Failures, Failure{seed, run.Sim.Len(), *violation})
+	}
 }

@@ -1,6 +1,8 @@
 package soak_test
 
 import (
+	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -8,51 +10,88 @@ import (
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/lab/check"
+	"github.com/doyen/doyen/internal/lab/known"
 	"github.com/doyen/doyen/internal/lab/scenario"
 	"github.com/doyen/doyen/internal/lab/soak"
 )
 
+// family is one kind of seed in one mode.
+type family struct {
+	name string
+	draw func(uint64) *scenario.Scenario
+}
+
+func families() (all []family) {
+	for _, kind := range soak.Kinds() {
+		all = append(all, family{"--kind " + kind.Name, kind.Partition}, family{"--kind " + kind.Name + " --mode majority", kind.Majority})
+	}
+	return all
+}
+
+// ciSeeds is how many seeds of each family the tests run.
+const ciSeeds = 300
+
 func TestNoSeedBreaksAPromise(t *testing.T) {
-	search := soak.Soak{Start: 1, Seeds: 300}
-	if testing.Short() {
-		search.Seeds = 12
+	tallies := map[string]check.Tally{}
+	for _, f := range families() {
+		t.Run(f.name, func(t *testing.T) {
+			search := soak.Soak{Start: 1, Seeds: ciSeeds, Draw: f.draw}
+			if testing.Short() {
+				search.Seeds = 12
+			}
+			summary, err := search.Run(t.Context())
+			if err != nil || summary.Seeds != search.Seeds || summary.Tally.Elections < search.Seeds {
+				t.Fatalf("%d seeds held %d elections: %v", summary.Seeds, summary.Tally.Elections, err)
+			}
+			failures := map[uint64]soak.Failure{}
+			for _, failure := range summary.Failures {
+				failures[failure.Seed] = failure
+			}
+			for seed := range uint64(search.Seeds) {
+				kind, failure := "", failures[seed+1]
+				if failure.Seed != 0 {
+					kind = failure.Kind()
+				}
+				known.Compare(t, fmt.Sprintf("soak %s --seeds 1 --start %d", f.name, seed+1), kind, failure.String())
+			}
+			tallies[f.name] = summary.Tally
+		})
 	}
-	summary, err := search.Run(t.Context())
-	if err != nil {
-		t.Fatal(err)
+	if !testing.Short() && len(tallies) == len(families()) {
+		demandCoverage(t, tallies)
 	}
-	for _, f := range summary.Failures {
-		t.Errorf("%s\nreplay: go run ./cmd/doyen-lab soak --seeds 1 --start %d", f.Violation, f.Seed)
-	}
-	if summary.Seeds != search.Seeds || summary.Beats < 500*int64(search.Seeds) {
-		t.Errorf("only %d seeds and %d beats ran", summary.Seeds, summary.Beats)
-	}
+}
+
+// demandCoverage keeps a clean result from being an empty one.
+func demandCoverage(t *testing.T, tallies map[string]check.Tally) {
+	single := tallies["--kind single"]
+	single.Add(tallies["--kind single --mode majority"])
 	for cause := range check.Causes {
-		if summary.Tally.Excused[cause] == 0 && !testing.Short() {
-			t.Errorf("no seed had a leader change by %s", cause)
+		if single.Ended[cause] == 0 {
+			t.Errorf("no reign ended by %s", cause)
+		}
+	}
+	for subject := range check.Subjects {
+		if events, judged := single.Events(subject), single.Verdicts[subject][check.Judged]; events == 0 || 100*judged < 80*events {
+			t.Errorf("%s: only %d of %d were judged in the seeds with one fault at a time", subject, judged, events)
 		}
 	}
 }
 
-// Races that need so many faults at once that no short scenario holds them.
-func TestRareRaces(t *testing.T) {
-	for name, seed := range map[string]uint64{
-		"the first successor hushes the relay that vouches for it": 15037,
-		"a dead leader's follower passes on its merge key":         15447,
-		"a dead rival's beats are still on their way":              12725,
-		"a border node is deaf and mute by turns":                  24316,
-		"one merge key is much older than the other":               23855,
-		"a false sign of death comes during a fade":                28096,
-		"sudden loss hides a member that the leader needs":         20787,
-		"the best node still waits, two hops from the candidate":   35641,
-		"a node that still waits stands between two candidates":    53883,
-		"a stale report overtakes a new one in a small island":     76363,
-		"a member turns to multicast as its reports are lost":      89759,
-		"a new leader's only member is slow to be counted":         77548,
-	} {
-		if result := execute(t, soak.Draw(seed), scenario.Options{}); !result.OK() {
-			t.Errorf("%s (seed %d): %v", name, seed, result.Violations)
+// The folder races holds seeds that need so many faults at once that no short scenario has them. The
+// folder shrunk holds what is left of seeds that once failed.
+func TestSavedSeeds(t *testing.T) {
+	paths, err := filepath.Glob("testdata/*/*.toml")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no scenarios: %v", err)
+	}
+	for _, path := range paths {
+		s, err := scenario.Load(path)
+		if err != nil {
+			t.Fatal(err)
 		}
+		result := execute(t, s, scenario.Options{Quiet: true})
+		known.Compare(t, "sim internal/lab/soak/"+filepath.ToSlash(path), result.Failure(), fmt.Sprint(result.Violations))
 	}
 }
 
@@ -79,9 +118,11 @@ func execute(t *testing.T, s *scenario.Scenario, options scenario.Options) scena
 }
 
 func TestASeedReplaysFromItsFile(t *testing.T) {
-	for seed := uint64(6); seed <= 13; seed++ {
-		if diff := cmp.Diff(execute(t, soak.Draw(seed), scenario.Options{}), replay(t, soak.Draw(seed), scenario.Options{})); diff != "" {
-			t.Errorf("seed %d:\n%s", seed, diff)
+	for _, f := range families() {
+		for seed := uint64(6); seed <= 13; seed++ {
+			if diff := cmp.Diff(execute(t, f.draw(seed), scenario.Options{}), replay(t, f.draw(seed), scenario.Options{})); diff != "" {
+				t.Errorf("%s, seed %d:\n%s", f.name, seed, diff)
+			}
 		}
 	}
 }

@@ -20,7 +20,7 @@ const scenarios = "../../../scenarios"
 var knownMisses = strings.Fields(`
 	lan-2 satellite-3 satellite-10 radio-25 slow-radio-3 slow-radio-10 slow-hosts-3 slow-hosts-10 slow-hosts-25
 	loss10-5 loss10-10 loss30-5 loss30-10 chain-5 study-[3-9] study-[12][0-9] start-megabit-100 cut-off-tier four-hubs
-	mute-leader-yields narrow-cold-start narrow-lossy-failover narrow-majority past-members-then-chain slow-radio-failover
+	narrow-cold-start narrow-lossy-failover narrow-majority past-members-then-chain slow-radio-failover
 	leipzig-210`)
 
 func TestMeshMeetsItsBudgets(t *testing.T) {

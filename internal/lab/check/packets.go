@@ -1,0 +1,78 @@
+package check
+
+import "github.com/doyen/doyen/internal/lab/sim"
+
+// Loss excuses nothing until packets are really lost, so the checker follows their fates.
+//
+// Loss that comes in bursts is a string of outages. Independent loss is never one, however unlucky,
+// unless the channel leaves a node no room to probe through it.
+
+// pair is a listener and a speaker.
+type pair [2]int
+
+// fade is a spell in which a listener has heard nothing, while packets were lost either way.
+type fade struct {
+	since    sim.Time // of the first loss, or zero between spells
+	outageAt sim.Time // when a spell was last long enough to be an outage
+	// first and last bound the latest run of spells that came too close together to be told apart.
+	first, last sim.Time
+}
+
+func (c *Checker) onPacket(p sim.Packet) {
+	switch {
+	case p.Fate == sim.Sent:
+		c.spent.packets++
+	case p.Fate == sim.Delivered && len(c.fades) > 0:
+		if f := c.fades[pair{p.To, p.From}]; f != nil {
+			f.since = 0
+		}
+	case p.Fate == sim.Lost:
+		c.noteLoss(p.From, p.To)
+	}
+}
+
+func (c *Checker) noteLoss(from, to int) {
+	now := c.sim.Now()
+	c.losses.set(now, struct{}{})
+	c.nodes[from].lostAt, c.nodes[to].lostAt = now, now
+	if c.sim.Link(from, to).Burst == 0 && !c.pace.fewProbes() {
+		c.nodes[from].unluckyAt, c.nodes[to].unluckyAt = now, now
+		return
+	}
+	c.prolongFade(to, from)
+	c.prolongFade(from, to)
+}
+
+// lostSince counts the packets that chance has taken since t.
+func (c *Checker) lostSince(t sim.Time) int { return len(c.losses.since(max(t, 0))) - 1 }
+
+func (c *Checker) prolongFade(listener, speaker int) {
+	f, now := c.fades[pair{listener, speaker}], c.sim.Now()
+	if f == nil {
+		f = new(fade)
+		c.fades[pair{listener, speaker}] = f
+	}
+	if f.since == 0 {
+		f.since = now
+		c.noteParent(listener)
+		if f.last == 0 || now-f.last > c.pace.recovery() {
+			f.first = now
+		}
+	}
+	if f.last = now; now-f.since < c.pace.outage() {
+		return
+	}
+	f.outageAt, c.fadedAt = now, now
+	if n := &c.nodes[listener]; n.parent == speaker {
+		n.detourAt = now
+	}
+}
+
+func (c *Checker) fadedSince(a, b int, t sim.Time) bool {
+	for _, p := range []pair{{a, b}, {b, a}} {
+		if f := c.fades[p]; f != nil && f.outageAt > max(t, 0) {
+			return true
+		}
+	}
+	return false
+}
