@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,8 @@ func newCheckCommand() *cobra.Command {
 		Short: "Validate a configuration, and run nothing",
 		Long: `Validate what 'doyen run' would be given, and exit 0 or 2.
 
-It opens no port, runs no command and writes nothing, so it is safe beside a running node.`,
+It runs no command and writes nothing, so it is safe beside a running node. Run it as the
+user that runs the node.`,
 		Example: "  doyen check --config /etc/doyen/doyen.toml",
 	}
 	flags := addNodeFlags(cmd)
@@ -26,24 +28,50 @@ It opens no port, runs no command and writes nothing, so it is safe beside a run
 		if err != nil {
 			return err
 		}
-		c, err := daemon.Check(settings)
+		plan, err := daemon.Check(settings)
 		if err != nil {
 			return err
 		}
-		for _, warning := range daemon.Warnings(settings, c) {
+		for _, warning := range plan.Warnings {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
-		out := cmd.OutOrStdout()
-		fmt.Fprintf(out, "ok: node %s of group %s, on %s\n", c.ID, c.Group, c.Listen)
-		fmt.Fprintf(out, "  %s in %s mode; heartbeat %s, patience %s\n", c.Algorithm, c.Mode, c.Heartbeat, c.Patience)
-		fmt.Fprintf(out, "  tier %d, priority %d; peers %d, keys %d\n", c.Tier, settings.Priority, len(c.Peers), len(c.Keys))
-		if c.Mode == doyen.Majority {
-			fmt.Fprintf(out, "  voters %s; lease %s\n", strings.Join(c.Voters, ", "), c.Lease)
-		}
-		if len(settings.Command) > 0 {
-			fmt.Fprintf(out, "  command %q\n", settings.Command)
-		}
+		printPlan(cmd.OutOrStdout(), plan, settings.Priority)
 		return nil
 	}
 	return cmd
+}
+
+func printPlan(out io.Writer, plan daemon.Plan, priority int) {
+	c, d := plan.Node, plan.Duty
+	fmt.Fprintf(out, "ok: node %s of group %s, on %s\n", c.ID, c.Group, c.Listen)
+	fmt.Fprintf(out, "  %s in %s mode; heartbeat %s, patience %s\n", c.Algorithm, c.Mode, c.Heartbeat, c.Patience)
+	fmt.Fprintf(out, "  tier %d, priority %d; peers %d, keys %d\n", c.Tier, priority, len(c.Peers), len(c.Keys))
+	if c.Mode == doyen.Majority {
+		fmt.Fprintf(out, "  voters %s; lease %s\n", strings.Join(c.Voters, ", "), c.Lease)
+	}
+	fmt.Fprintf(out, "  %s\n", preemption(c))
+	if len(d.Command) > 0 {
+		fmt.Fprintf(out, "  command %q\n", d.Command)
+	}
+	for _, address := range d.Addresses {
+		fmt.Fprintf(out, "  virtual IP %s\n", address)
+	}
+	if d.Check != "" {
+		fmt.Fprintf(out, "  check %q every %s; timeout %s, fall %d, rise %d\n", d.Check, d.CheckInterval, d.CheckTimeout, d.CheckFall, d.CheckRise)
+	}
+	if d.OnChange != "" {
+		fmt.Fprintf(out, "  hook %q; timeout %s\n", d.OnChange, d.HookTimeout)
+	}
+}
+
+func preemption(c doyen.Config) string {
+	switch {
+	case c.Witness:
+		return "a witness: never leads"
+	case c.Algorithm != doyen.Mesh:
+		return "the highest id leads"
+	case c.Preempt:
+		return fmt.Sprintf("preempt on: takes over from a lower tier or priority after %s", c.PreemptDelay)
+	}
+	return fmt.Sprintf("preempt off: takes over only from a lower tier, after %s", c.PreemptDelay)
 }

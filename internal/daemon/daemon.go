@@ -56,13 +56,6 @@ type daemon struct {
 	stopping chan time.Duration // delivers the time that the stop may take, once it has begun
 }
 
-// Check does what [Run] does before it opens a port or a folder, and returns the node's configuration.
-func Check(settings *config.Settings) (doyen.Config, error) {
-	d := &daemon{Options: Options{Settings: settings}, log: slog.New(slog.DiscardHandler)}
-	err := d.check()
-	return d.config, err
-}
-
 // Run runs the node until ctx ends, which is a planned stop, or until its command ends. Everything that can
 // be refused is refused before the node sends a packet, as a [*config.Error] or a [*duty.ExitError].
 func Run(ctx context.Context, o Options) error {
@@ -77,6 +70,9 @@ func Run(ctx context.Context, o Options) error {
 func (d *daemon) run(ctx context.Context) error {
 	if err := d.check(); err != nil {
 		return err
+	}
+	if err := d.duty.Permitted(); err != nil {
+		return d.Settings.Explain(err)
 	}
 	if err := d.awaitNetwork(ctx); err != nil || ctx.Err() != nil {
 		return err

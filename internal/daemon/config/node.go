@@ -65,7 +65,7 @@ func (s *Settings) Duty(node doyen.Config, stdout io.Writer, log *slog.Logger) (
 		Command: s.Command, StopTimeout: s.StopTimeout, Stdout: stdout,
 		Check: s.Check, CheckInterval: s.CheckInterval, CheckTimeout: s.CheckTimeout, CheckRise: s.CheckRise, CheckFall: s.CheckFall,
 		OnChange: s.OnChange, HookTimeout: s.HookTimeout,
-		VIPs: s.VIPs, VIPInterface: s.VIPInterface,
+		VIPs: s.VIPs, VIPInterface: s.VIPInterface, KeepCapabilities: s.KeepCapabilities,
 		Record:    os.Getenv(RecordVariable),
 		Heartbeat: node.Heartbeat, Patience: node.Patience, Lease: node.Lease, Log: log,
 	})

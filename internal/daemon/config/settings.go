@@ -58,6 +58,8 @@ type Settings struct {
 	VIPs          []string
 	VIPInterface  string
 
+	KeepCapabilities bool
+
 	HTTP           string
 	HTTPHosts      []string
 	AdminTokenFile string
@@ -124,6 +126,7 @@ func (s *Settings) sections() []section {
 			{"hook-timeout", "TIME", duty.DefaultHookTimeout.String(), period(&s.HookTimeout), "a hook that takes longer is killed"},
 			{"vip", "CIDR", "", list(&s.VIPs), "virtual IP that the leader holds; repeatable"},
 			{"vip-interface", "IFACE", "", text(&s.VIPInterface), "interface for the virtual IP (default: the one on its subnet)"},
+			{"keep-capabilities", "", "", onOff(&s.KeepCapabilities), "let the command inherit the capabilities that --vip needs"},
 		}},
 		{"Watching and steering", []definition{
 			{"http", "ADDR", DefaultHTTP, httpAddress(&s.HTTP), "API and status page, or off"},

@@ -47,8 +47,9 @@ type Config struct {
 	OnChange    string
 	HookTimeout time.Duration
 
-	VIPs         []string
-	VIPInterface string
+	VIPs             []string
+	VIPInterface     string
+	KeepCapabilities bool // the command inherits those that the addresses need
 
 	// Record, unless empty, is the file that [CleanUp] reads.
 	Record string
@@ -144,9 +145,6 @@ func (c Config) addresses() (vip.Set, error) {
 			return nil, &ConfigError{"vip-interface", err.Error()}
 		}
 		set = append(set, address)
-	}
-	if err := vip.Permitted(); err != nil {
-		return nil, &ConfigError{"vip", err.Error()}
 	}
 	return set, nil
 }

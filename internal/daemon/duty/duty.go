@@ -1,8 +1,8 @@
 // Package duty ties a node to what its operator wants of it: a command and a virtual IP while it
 // leads, a health check on whether it may, and a hook when the leader changes.
 //
-// Call [Init] first in main, [New] with the settings, [Duty.Ready] just before the node starts, and
-// then [Duty.Run].
+// Call [Init] first in main, [New] with the settings, [Duty.Permitted] and [Duty.Ready] just before the
+// node starts, and then [Duty.Run].
 package duty
 
 import (
@@ -51,6 +51,26 @@ func New(config Config) (*Duty, error) {
 	d.fitness = newFitness(config, d.addresses)
 	return d, nil
 }
+
+// Permitted says, as a [*ConfigError], what privilege this process lacks to do the duty.
+func (d *Duty) Permitted() error {
+	if len(d.addresses) == 0 {
+		return nil
+	}
+	if err := vip.Permitted(); err != nil {
+		return &ConfigError{"vip", err.Error()}
+	}
+	return nil
+}
+
+// Plan is a duty's settings with the defaults filled in, and its addresses with their interfaces.
+type Plan struct {
+	Config
+	Addresses vip.Set
+}
+
+// Plan says what the duty would do.
+func (d *Duty) Plan() Plan { return Plan{d.config, d.addresses} }
 
 // Ready runs every check once, and says whether the node may lead from the start. Asking first lets
 // the best node win the first election, and keeps a sick one out of it.

@@ -49,8 +49,8 @@ func (d *Duty) shift(ctx context.Context, node *doyen.Node, term doyen.Term) (wa
 		Node: status.Node, Role: string(doyen.Leader), Leader: status.Node, Meta: status.Meta, Term: term.Number, Token: term.Token,
 	}
 	job := watchdog.Job{
-		Path: d.path, Args: d.config.Command, Addresses: d.addresses, Record: d.config.Record,
-		Grace: d.grace(), StopTimeout: d.config.StopTimeout, StallLimit: d.stallLimit(),
+		Path: d.path, Args: d.config.Command, Addresses: d.addresses, KeepCapabilities: d.config.KeepCapabilities,
+		Grace: d.grace(), StopTimeout: d.config.StopTimeout, StallLimit: d.stallLimit(), Record: d.config.Record,
 	}
 	dog, err := watchdog.Start(job, state.Environ(), watchdog.Stdio{In: os.Stdin, Out: d.config.Stdout, Err: os.Stderr})
 	if err != nil {

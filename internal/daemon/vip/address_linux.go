@@ -22,7 +22,7 @@ func Permitted() error {
 	}
 	if sets[0].Effective&needed != needed {
 		return errors.New("moving an address needs the capabilities CAP_NET_ADMIN and CAP_NET_RAW; " +
-			"run as root, or grant both (AmbientCapabilities= in systemd, --cap-add in Docker)")
+			"run as root, or grant both (the drop-in vip.conf under systemd; in Docker, --user 0 with --cap-add)")
 	}
 	return nil
 }

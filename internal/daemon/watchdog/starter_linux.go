@@ -52,7 +52,7 @@ func becomeCommand() (status int) {
 	}
 	job := o.job()
 	runtime.LockOSThread() // capabilities belong to a thread
-	if len(job.Addresses) > 0 {
+	if len(job.Addresses) > 0 && !job.KeepCapabilities {
 		// These two were granted for the virtual IP. Only a kernel with no ambient set refuses.
 		for _, capability := range []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_RAW} {
 			_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_LOWER, capability, 0, 0)

@@ -29,6 +29,8 @@ type Job struct {
 	Path      string // of the command; empty for none
 	Args      []string
 	Addresses vip.Set
+	// KeepCapabilities lets the command inherit those that the addresses need.
+	KeepCapabilities bool
 
 	// Grace is the time from SIGTERM, at the deadline, to SIGKILL.
 	Grace time.Duration

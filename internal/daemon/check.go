@@ -1,0 +1,86 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/config"
+	"github.com/doyen/doyen/internal/daemon/duty"
+)
+
+// Plan is what [Run] would do with some settings, with every default filled in.
+type Plan struct {
+	Node     doyen.Config
+	Duty     duty.Plan
+	Warnings []string
+}
+
+// Check refuses what [Run] would, but for a port or a state folder that is in use, since the node itself may
+// be using it. It changes nothing.
+func Check(s *config.Settings) (Plan, error) {
+	d := &daemon{Options: Options{Settings: s}, log: slog.New(slog.DiscardHandler)}
+	if err := d.check(); err != nil {
+		return Plan{}, err
+	}
+	offline := d.config
+	offline.Multicast = "" // its interface may be yet to come
+	if err := doyen.CheckState(offline); err != nil {
+		return Plan{}, s.Explain(err)
+	}
+	plan := Plan{d.config, d.duty.Plan(), Warnings(s, d.config)}
+	// A service manager can give the daemon capabilities that its user lacks. It has no more to give root.
+	privilege := func(err error) error {
+		if err == nil || os.Geteuid() == 0 || runtime.GOOS != "linux" {
+			return err
+		}
+		plan.Warnings = append(plan.Warnings, err.Error()+"; this passes only because a service may be granted more than its user has")
+		return nil
+	}
+	for _, socket := range []struct{ flag, address string }{{"listen", d.config.Listen}, {"http", s.HTTP}} {
+		err := tryBind(socket.address)
+		if errors.Is(err, fs.ErrPermission) {
+			err = privilege(s.Blame(socket.flag, fmt.Errorf("%s needs the capability CAP_NET_BIND_SERVICE", socket.address)))
+		} else if err != nil {
+			err = s.Blame(socket.flag, fmt.Errorf("%w; use an address of this host", err))
+		}
+		if err != nil {
+			return Plan{}, err
+		}
+	}
+	err := privilege(s.Explain(d.duty.Permitted()))
+	return plan, err
+}
+
+// tryBind finds why an address can never be listened on. It binds a spare UDP port for an instant, or the
+// true one if that takes a privilege.
+func tryBind(address string) error {
+	const firstUnprivileged = 1024
+	if address == config.Off {
+		return nil
+	}
+	host, port, _ := net.SplitHostPort(address) // checked when it was read
+	if number, _ := strconv.Atoi(port); number >= firstUnprivileged {
+		port = "0"
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lookupLimit)
+	defer cancel()
+	if unbindable(ctx, address) != nil {
+		return nil // the daemon waits for it, and there is a warning
+	}
+	conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", net.JoinHostPort(host, port))
+	if err == nil {
+		return conn.Close()
+	} else if errors.Is(err, syscall.EADDRINUSE) {
+		return nil
+	}
+	return err
+}
