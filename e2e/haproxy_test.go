@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -11,10 +12,10 @@ import (
 )
 
 // haproxy puts the manual's load balancer on the client's host, in front of each node's web server.
-func (g *group) haproxy() {
+func (g *group) haproxy(checkEvery time.Duration) {
 	netnstest.Need(g, "haproxy")
 	g.serveIDs()
-	config := g.recipes("haproxy", "7421", fmt.Sprint(httpPort), "100ms", beat.String())[0]
+	config := g.recipes("haproxy", "7421", fmt.Sprint(httpPort), "100ms", fmt.Sprint(checkEvery.Milliseconds(), "ms"))[0]
 	var log textLog
 	cmd := g.client.Command("haproxy", "-db", "-n", "256", "-f", g.write("haproxy.cfg", config))
 	cmd.Stderr = &log
@@ -27,10 +28,27 @@ func (g *group) haproxy() {
 	})
 }
 
+// HAProxy starts with every server up. Slow checks keep it in that state.
+func TestHAProxyReachesNoFollowerBeforeItsFirstChecks(t *testing.T) {
+	g := onLAN(t, 3)
+	leader := g.start(majority)
+	g.haproxy(time.Hour)
+	answers := 0
+	g.await("HAProxy to answer", func() bool {
+		status, id, err := get(g.client.Dial, "http://"+g.client.IP.String(), time.Second)
+		if status == http.StatusOK && id != leader.id {
+			t.Fatalf("%s answered while %s led", id, leader)
+		} else if err == nil {
+			answers++
+		}
+		return answers > 3*len(g.nodes)
+	})
+}
+
 func TestHAProxyFollowsTheLeader(t *testing.T) {
 	g := onLAN(t, 3)
 	leader := g.start(majority)
-	g.haproxy()
+	g.haproxy(beat)
 	// Requests go round robin, so a run of them shows that no other server is in the pool.
 	servesAlone := func(n *node) {
 		t.Helper()

@@ -12,6 +12,8 @@ targets=("$@")
 [ $# -gt 0 ] || targets=(linux/amd64 linux/arm64 linux/arm darwin/arm64 darwin/amd64 windows/amd64)
 
 VERSION=${VERSION:-$(git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-dev)}
+# Git calls the third commit after a tag v1.2.0-3-gabc, which as a version is a release candidate of v1.2.0.
+VERSION=$(sed -E 's/-([0-9]+)-(g[0-9a-f]+)$/+\1.\2/' <<<"$VERSION")
 STAGE=$(mktemp -d)
 trap 'rm -rf "$STAGE"' EXIT
 export VERSION=${VERSION#v} STAGE CGO_ENABLED=0

@@ -21,10 +21,12 @@ contents:
   - {src: LICENSE, dst: /usr/share/doc/doyen/copyright}
   - {src: docs/*.md, dst: /usr/share/doc/doyen/}
   - {src: packaging/vip.conf, dst: /usr/share/doc/doyen/examples/vip.conf}
+  - {src: packaging/polkit.rules, dst: /usr/share/doc/doyen/examples/polkit.rules}
   - {src: packaging/alerts.yml, dst: /usr/share/doc/doyen/examples/alerts.yml}
 scripts:
   postinstall: packaging/postinstall.sh
   preremove: packaging/preremove.sh
+  postremove: packaging/postremove.sh
 overrides:
   deb:
     depends: [passwd, procps] # useradd, and kill for the unit's reload

@@ -25,7 +25,7 @@ isolate() {
 # check_installed follows the steps in the packaged configuration file, as the service's user.
 check_installed() {
 	as_doyen() { setpriv --reuid doyen --regid doyen --clear-groups /usr/bin/doyen "$@"; }
-	as_doyen version | grep 'doyen v0.0.1 '
+	as_doyen version | grep -F 'doyen v0.0.1+3.gabc0123 '
 	as_doyen demo | grep '^One leader again'
 	as_doyen keygen | install -m 0640 -g doyen /dev/stdin /etc/doyen/key
 	as_doyen run --config /etc/doyen/doyen.toml --heartbeat 100ms -- echo the job ran | grep 'the job ran'
@@ -48,8 +48,13 @@ from_rpm() {
 }
 
 echo "== packages"
-command -v systemd-analyze >/dev/null && command -v ps >/dev/null || apt-get install -y -qq systemd procps
-OUT=$work/dist VERSION=0.0.1 packaging/build.sh "linux/$(go env GOARCH)"
+# This is how git names a commit after a tag. Its packages must sort between that release and the next.
+OUT=$work/dist VERSION=v0.0.1-3-gabc0123 packaging/build.sh "linux/$(go env GOARCH)"
+version=$(dpkg-deb --field "$work"/dist/*.deb Version)
+dpkg --compare-versions "$version" gt 0.0.1
+dpkg --compare-versions "$version" lt 0.0.2
+version=$(rpm --query --package --queryformat '%{VERSION}' "$work"/dist/*.rpm)
+[ "$(rpm --eval "%{lua:print(rpm.vercmp('$version', '0.0.1'), rpm.vercmp('$version', '0.0.2'))}" | xargs)" = "1 -1" ]
 systemd-analyze security --offline=true --threshold=20 packaging/doyen.service | tail -n 1
 export work repo
 in_sandbox from_deb
