@@ -42,6 +42,7 @@ hidden byte j, top;
 /* What the promise assumes: on each list, most voters have state or one has a token. */
 #define LOOKS_OLD(l, i) (!((l) & BIT(i)) || MAJORITY(kept & ~BIT(i), l) || known & (l) & ~BIT(i))
 
+/* The voter stores the longer list before it backs a lease under it, so a stored list of one is in use. */
 #define SOLE (SIZE(SHORT) == 1 && teachers & SHORT)
 
 #ifdef HALF_TEACHES

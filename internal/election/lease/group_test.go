@@ -184,6 +184,25 @@ func TestVoterRejoinsAfterLosingItsDisk(t *testing.T) {
 	}
 }
 
+func TestGroupOfTwoMendsALostDiskWithoutForce(t *testing.T) {
+	for lost := range 2 {
+		g, kept := newGroup(t, 1, 2, nil), 1-lost
+		before := g.settle()
+		g.Wipe(lost)
+		g.Start(lost)
+		g.stalls("without state")
+
+		g.Stop(lost)
+		g.restartWith(kept, ids(kept))
+		g.settle()
+		g.Start(lost)
+		g.restartWith(kept, ids(0, 1))
+		if token := g.settle(); token <= before || slices.Max(g.problems()) != "" {
+			t.Errorf("token %d after %d, problems %q", token, before, g.problems())
+		}
+	}
+}
+
 func TestRecoveryAfterAMajorityIsGone(t *testing.T) {
 	g := newGroup(t, 1, 3, nil)
 	g.settle()

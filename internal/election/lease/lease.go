@@ -86,10 +86,14 @@ func (l *Lease) Elect(now Time, leader string, boot election.Boot) {
 	l.Tick(now)
 }
 
-// Reboot makes this node a new run to its peers, which follows nobody. Its voter keeps its promises.
+// Reboot makes this node a new run to its peers, which follows nobody. Its voter keeps its promises, and
+// waits as after any start, since another node may have promised under its id until now.
 func (l *Lease) Reboot(now Time, boot election.Boot) {
 	l.Elect(now, "", 0)
 	l.config.Boot = boot
+	if l.voter != nil {
+		l.voter.start, l.voter.awake = now, false
+	}
 }
 
 // Release implements [election.Lease].
@@ -188,12 +192,18 @@ func (l *Lease) vote(now Time) bool {
 	if l.voter == nil || a.phase == idle || a.seat < 0 || a.stance == willing {
 		return false
 	}
+	ownList := a.voters == l.digest
+	if ownList && a.phase >= bidding && l.voter.sole() {
+		// The next change may follow this lease, and add majorities that lack this voter. So the
+		// write that stores the token must also end its right to teach alone.
+		l.voter.settle()
+	}
 	s := l.voter.vote(now, &a.request, l.leader)
 	if s == a.stance {
 		return false
 	}
 	a.stance = s
-	if s == willing && a.phase == holding && a.voters == l.digest {
+	if s == willing && a.phase == holding && ownList {
 		l.voter.settle()
 	}
 	l.say(now, &answer{tallies: []tally{l.voter.ballot(now, &a.request, a.seat, s)}})

@@ -75,3 +75,35 @@ func TestBlankAnswersFromDifferentTimesFoundNoGroup(t *testing.T) {
 		})
 	}
 }
+
+// A leader is seen under a and b, so a second change may begin, though a never hears a renewal.
+func TestVoterThatBackedAListOfTwoTeachesAloneNoLonger(t *testing.T) {
+	b := newBenchOf(t, 1, period)
+	b.voters = names(2)
+	b.wipe("b")
+	for _, id := range []string{"a", "x", "y"} {
+		b.start(id, period)
+	}
+	b.wait(period)
+	for round := 0; round < 8 && b.nodes["x"].Holder().Token == 0; round++ {
+		b.round("x", "a", "b")
+	}
+	b.holds(1, "x")
+
+	b.voters = names(3)
+	b.wipe("c")
+	b.start("b", period)
+	b.start("x", period)
+	b.wait(period)
+	b.round("y", "c") // y still has the list of two, and teaches c
+	b.round("y", "a", "b")
+	b.tell("c", "y", b.ask("y"))
+	b.nodes["y"].Elect(b.now, "", 0)
+	b.campaign(2, "x", "b", "c")
+	b.nodes["x"].Forfeit(b.now)
+	b.campaign(3, "x", "b", "c") // a misses these tokens
+
+	b.wipe("b")
+	b.wait(period)
+	b.campaign(0, "y", "a", "b")
+}

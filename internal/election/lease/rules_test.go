@@ -260,3 +260,21 @@ func TestShorterSecondLeaseDoesNotHastenTheReleaseOfTheFirst(t *testing.T) {
 	b.campaign(0, "x", "a") // each request names the rounds that are void
 	b.campaign(0, "y", "a", "c")
 }
+
+// A machine is replaced, and its successor is started, and stands aside, before it is switched off.
+func TestCloneThatTakesOverWaitsOutTheOriginalsPromise(t *testing.T) {
+	b := newBench(t, period)
+	original := b.nodes["b"]
+	b.wipe("b")
+	clone := b.nodes["b"]
+	b.nodes["b"] = original
+	b.wait(period)
+	b.campaign(1, "x", "a", "b")
+
+	b.nodes["b"] = clone
+	b.boots++
+	clone.Reboot(b.now, b.boots)
+	b.campaign(0, "y", "a", "b", "c")
+	b.wait(period)
+	b.campaign(2, "y", "a", "b", "c")
+}

@@ -29,7 +29,7 @@ const rejoinAdvice = "move the file away, and this voter will learn its state fr
 type state struct {
 	token   uint64        // the highest seen
 	longest time.Duration // no unexpired promise is longer
-	voters  []string      // the last list under which it saw a lease held, or its first; sorted
+	voters  []string      // its first list, or the last that it settled on; sorted
 }
 
 func (s *state) encode(c *Config) []byte {

@@ -42,6 +42,9 @@ func newVoter(now Time, c *Config, stored state) *voter {
 
 func (v *voter) hasState() bool { return v.disk.synced.voters != nil }
 
+// sole reports that the stored list is this voter alone, so that no lease is won without it.
+func (v *voter) sole() bool { return v.hasState() && len(v.disk.wanted.voters) == 1 }
+
 func (v *voter) tick(now Time) {
 	v.disk.tick(now)
 	if v.promise.to != 0 && now >= v.promise.until {
@@ -114,14 +117,13 @@ func (v *voter) ballot(now Time, q *request, seat int, s stance) tally {
 	if now-v.start < q.period {
 		t.young = 1 << seat
 	}
-	if s != blank && len(v.disk.wanted.voters) == 1 {
+	if v.sole() {
 		t.sole = 1 << seat
 	}
 	return t
 }
 
-// settle completes a change of voters, once a lease is held under the new list. Until then the old
-// list stays stored, which bars a second change.
+// settle completes a change of voters. Until then the old list stays stored, which bars a second change.
 func (v *voter) settle() {
 	if !slices.Equal(v.disk.wanted.voters, v.config.Voters) {
 		v.disk.edit().voters = v.config.Voters
