@@ -272,7 +272,7 @@ func (c *Checker) judgeIsland(is *island, problem complaint, vacant bool) {
 		}
 		problem = complaint{noLeader, "the island of %s%s has no leader", is.members[0], sim.Nobody}
 	}
-	if now-since > allowance && !c.audit.blamed {
+	if now-since > allowance && !c.audit.blamed && !c.cloned() {
 		c.audit.blamed = true
 		c.report(problem.rule, "%s, %v after the last change; %v was allowed", c.word(problem),
 			(now - t.disturbedAt).Round(time.Millisecond), allowance.Round(time.Millisecond))

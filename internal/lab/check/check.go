@@ -59,6 +59,7 @@ type Checker struct {
 	audit  audit
 	spent  spending
 	leases leases
+	clones clones
 
 	tally      Tally
 	violations []Violation
@@ -89,7 +90,7 @@ func (c *Checker) Violations() []Violation { return c.violations }
 func (c *Checker) Tally() Tally { return c.tally }
 
 func (c *Checker) report(r rule, format string, args ...any) {
-	if len(c.violations) == maxViolations || !c.adaptive && r.promise != Agreement || c.sim.Mixed() && !bindsMixed(r.promise) {
+	if len(c.violations) == maxViolations || !c.adaptive && r.promise != Agreement || c.sim.Mixed() && !bindsMixed(r.promise) || r.promise != Exclusion && c.cloned() {
 		return
 	}
 	v := Violation{r.promise, r.name, c.sim.Now(), fmt.Sprintf(format, args...)}
@@ -102,6 +103,10 @@ func (c *Checker) report(r rule, format string, args ...any) {
 func (c *Checker) id(i int) string { return c.sim.ID(i) }
 
 func (c *Checker) onEvent(i int, event engine.Event) {
+	if c.isClone(i) {
+		c.judgeClone(i, event.Role)
+		return
+	}
 	if event.Merged != "" {
 		return
 	}
@@ -138,9 +143,15 @@ func (c *Checker) name(i, leader int) {
 }
 
 func (c *Checker) onChange(change sim.Change) {
-	switch change.Kind {
-	case sim.LinkSet, sim.LinksSet:
+	switch {
+	case change.Kind == sim.LinkSet || change.Kind == sim.LinksSet:
 		c.linksChanged(change)
+		return
+	case c.isClone(change.Node):
+		c.cloneChanged(change)
+		return
+	}
+	switch change.Kind {
 	case sim.WorkDraining:
 		c.nodes[change.Node].reign.drainAt = c.sim.Now()
 	case sim.Started, sim.Crashed, sim.Stopped, sim.Paused, sim.Resumed, sim.Leaving, sim.Resigned, sim.Reranked:

@@ -33,6 +33,9 @@ type breaks = iter.Seq2[sim.Time, sim.Time]
 
 func (c *Checker) nodeBreaks(i int, t sim.Time) breaks {
 	return func(yield func(from, to sim.Time) bool) {
+		if at := c.nodes[i].movedAt; at > max(t, 0) && !yield(at, election.Never) {
+			return
+		}
 		states := c.nodes[i].state.since(max(t, 0))
 		for k, e := range states {
 			if e.value == sim.Off && !yield(e.from, election.Never) || e.value == sim.Frozen && !yield(e.from, states.end(k)) {

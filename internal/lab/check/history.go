@@ -36,6 +36,7 @@ type node struct {
 
 	startedAt sim.Time
 	stoodAt   sim.Time // when it became the candidate that it is, or Never
+	movedAt   sim.Time // to a new address
 	leaving   bool
 	resigned  bool // since it last won or started
 
@@ -138,7 +139,7 @@ func (c *Checker) inspect(i int) conditions {
 	found, n := conditions{shown: c.noteParent(i).Patience}, &c.nodes[i]
 	if network := c.links.last().value; n.parent != sim.Nobody && !n.leads {
 		found.oneWay = works(network.Link(n.parent, i)) && !firm(network.Link(i, n.parent))
-		if !c.running(n.parent) || !bothWays(network, i, n.parent, firm) || c.nodes[n.parent].startedAt == c.sim.Now() {
+		if !c.running(n.parent) || !bothWays(network, i, n.parent, firm) || max(c.nodes[n.parent].startedAt, c.nodes[n.parent].movedAt) == c.sim.Now() {
 			n.detourAt = c.sim.Now()
 		}
 	}
@@ -219,4 +220,9 @@ func (c *Checker) lastFollowed(i int) (leader int, from, until sim.Time) {
 	return leader, from, until
 }
 
-func (c *Checker) cloned() bool { return false }
+// NoteMove tells the checker that node i has a new address, which breaks its links until its peers learn it.
+func (c *Checker) NoteMove(i int) {
+	c.noteFault()
+	c.noteChange(i, true)
+	c.nodes[i].movedAt, c.nodes[i].detourAt = c.sim.Now(), c.sim.Now()
+}

@@ -147,13 +147,15 @@ func (c *Checker) kept(leader int, t sim.Time) []int {
 // journey is a round trip between the farthest nodes.
 func (p *pace) journey() sim.Time { return sim.Time(p.depth())*2*p.delay + p.round }
 
-// carriesLease reports whether the shortest lease has room for a beat and two journeys. A grant is one
-// journey old when it arrives, and the next takes another.
-func (p *pace) carriesLease() bool { return p.beat+2*p.journey() <= p.leastLease-slack(p.leastLease) }
+// carriesLease reports whether the shortest lease has room for three beats, and for a beat and two journeys:
+// a grant is one journey old when it arrives, and the next takes another.
+func (p *pace) carriesLease() bool {
+	return p.beats(3) <= p.leastLease && p.beats(1)+2*p.journey() <= p.leastLease-slack(p.leastLease)
+}
 
 // roundsInLease is how many renewals, at one in a beat, must all fail before the shortest lease runs out.
 func (p *pace) roundsInLease() int {
-	return max(int((p.leastLease-slack(p.leastLease)-2*p.journey())/p.beat), 1)
+	return max(int((p.leastLease-slack(p.leastLease)-2*p.journey())/p.beats(1)), 1)
 }
 
 // detoursInLease reports whether the shortest lease also has room to sit out the patience and to greet

@@ -77,7 +77,7 @@ func slowest(l sim.Link) time.Duration {
 func (p *pace) narrow() bool { return p.round > p.leastBeat/2 }
 
 // distant reports whether a node that has just started could take a live peer for one that is off.
-func (p *pace) distant() bool { return p.trip() > 2*p.leastPatience }
+func (p *pace) distant() bool { return p.trip() > p.leastPatience }
 
 // beats is so many beats, each as long as a leader may make it to leave room on the channel.
 func (p *pace) beats(n int) time.Duration { return time.Duration(n) * max(p.beat, 3*p.round) }

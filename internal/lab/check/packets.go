@@ -22,12 +22,20 @@ func (c *Checker) onPacket(p sim.Packet) {
 	switch {
 	case p.Fate == sim.Sent:
 		c.spent.packets++
-	case p.Fate == sim.Delivered && len(c.fades) > 0:
-		if f := c.fades[pair{p.To, p.From}]; f != nil {
-			f.since = 0
-		}
+	case p.Fate == sim.Delivered:
+		c.noteDelivery(p)
 	case p.Fate == sim.Lost:
 		c.noteLoss(p.From, p.To)
+	}
+}
+
+func (c *Checker) noteDelivery(p sim.Packet) {
+	if f := c.fades[pair{p.To, p.From}]; f != nil {
+		f.since = 0
+	}
+	// A slow host is not back from a pause until it has read what piled up.
+	if n := &c.nodes[p.To]; p.SentAt < n.state.last().from {
+		n.disturbedAt = c.sim.Now()
 	}
 }
 

@@ -95,10 +95,12 @@ func (c *Checker) judgePatience(i, leader int) {
 	}
 }
 
-// noteFalseAlarm is called as two leaders merge.
+// noteFalseAlarm is called as two leaders merge. A host that stalled teaches nothing about its link.
 func (c *Checker) noteFalseAlarm(a, b int) {
+	since := c.sim.Now() - 3*c.pace.recovery()
+	stalled := !c.nodeHeld(a, since) || !c.nodeHeld(b, since)
 	for _, p := range []pair{{a, b}, {b, a}} {
-		if n := &c.nodes[p[0]]; n.reign.deserted == p[1] && c.sim.Now()-n.reign.from < 2*c.pace.recovery() {
+		if n := &c.nodes[p[0]]; n.reign.deserted == p[1] && c.sim.Now()-n.reign.from < 2*c.pace.recovery() && !stalled {
 			n.falseAlarms = [2]sim.Time{n.falseAlarms[1], n.reign.from}
 		}
 	}

@@ -8,6 +8,7 @@ type rule struct {
 
 var (
 	witnessLeads      = rule{Agreement, "a witness leads"}
+	cloneLeads        = rule{Agreement, "a clone leads"}
 	noAgreement       = rule{Agreement, "no agreement in time"}
 	noLeader          = rule{Agreement, "no leader in time"}
 	falseLeader       = rule{Stability, "a false leader"}

@@ -62,6 +62,9 @@ var actions = map[string]action{
 	"drift":    {needs: []string{"nodes", "drift"}, do: steer(func(d deed, i int) error { d.Sim.SetDrift(i, *d.Drift); return nil }), does: "make the clock of {nodes} drift by {drift} ppm"},
 	"disk":     {needs: []string{"nodes", "disk"}, do: setDisk(false), undo: setDisk(true), does: "change the disk of {nodes}", undoes: "restore the disk of {nodes}"},
 
+	"interrupt": {needs: someNodes, do: each((*sim.Sim).Interrupt), does: "crash {nodes} part way through a burst of packets"},
+	"renumber":  {needs: someNodes, do: steer(deed.renumber), does: "give {nodes} a new address"},
+	"keys":      {needs: []string{"nodes", "keys"}, do: steer(func(d deed, i int) error { return d.Sim.SetKeys(i, d.Keys) }), does: "give {nodes} the keys {keys}"},
 	"configure": {needs: someNodes, allows: []string{"voters", "lease"}, do: deed.configure, does: "edit the settings of {nodes} for the next start"},
 }
 
@@ -106,6 +109,12 @@ func (d deed) configure() {
 			setIf(d.Lease != "", &c.Lease, d.lease)
 		})
 	}
+}
+
+func (d deed) renumber(i int) error {
+	d.Sim.Renumber(i)
+	d.Checker.NoteMove(i)
+	return nil
 }
 
 func (d deed) doubt() {
@@ -156,7 +165,7 @@ func (d deed) words(template string) string {
 	return strings.NewReplacer(
 		"{nodes}", d.list(d.nodes), "{links}", links, "{heir}", heir, "{groups}", strings.Join(groups, " | "),
 		"{link}", d.link.written.String(), "{place}", fmt.Sprintf("(%g, %g)", d.place.X, d.place.Y),
-		"{priority}", number(d.Priority), "{drift}", number(d.Drift),
+		"{keys}", fmt.Sprint(d.Keys), "{priority}", number(d.Priority), "{drift}", number(d.Drift),
 	).Replace(template)
 }
 

@@ -114,7 +114,7 @@ func reword(bad *toml.DecodeError) string {
 	}
 	wanted, known := map[string]string{
 		"int": "a whole number", "uint64": "a whole number", "float64": "a number", "bool": "true or false",
-		"string": "text in quotation marks", "[]float64": "a list such as [0, 100]",
+		"string": "text in quotation marks", "[]int": "a list such as [1, 2]", "[]float64": "a list such as [0, 100]",
 		"scenario.Span": `a time such as "3 beats"`, "scenario.Share": `a share such as "30%"`,
 		"scenario.Names": "a name or a list of names", "[]scenario.Names": "a list of lists of names",
 	}[strings.TrimPrefix(match[2], "*")]

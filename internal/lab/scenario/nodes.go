@@ -33,7 +33,7 @@ func (r *reader) configure(s *Scenario, t *topology.Topology, algorithm election
 			tables[i] = append(tables[i], key)
 		}
 	}
-	all := rosters.of("", everyone)
+	all := rosters.of("", slices.DeleteFunc(everyone, func(i int) bool { return nodes[i].ID != t.IDs[i] }))
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Roster == nil || !algorithm.Adaptive {
@@ -94,6 +94,12 @@ func (r *reader) apply(table string, s Settings, nodes []sim.Node, chosen []int,
 		setGiven(&n.Preempt, s.Preempt)
 		setGiven(&n.MinIsland, s.MinIsland)
 		setGiven(&n.Meta, s.Meta)
+		if s.CloneOf != "" {
+			if r.node(table+"clone-of", s.CloneOf) >= i {
+				r.fail(table+"clone-of", "clone-of: list a clone after its original")
+			}
+			n.ID, n.Addr = s.CloneOf, rosters.topology.IDs[i]
+		}
 		if s.Drift != nil {
 			n.Drift = r.number(table+"drift", *s.Drift, -maxDrift, maxDrift)
 		}

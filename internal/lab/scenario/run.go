@@ -65,7 +65,7 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 	}
 	config := sim.Config{
 		Seed: seed, Nodes: r.configure(s, t, algorithm), Link: sim.LAN, Multicast: s.Multicast && algorithm.Adaptive,
-		Radio: sim.Radio{BitsPerSecond: r.number("bitrate", s.Bitrate, 0, 1e9)},
+		Radio: sim.Radio{BitsPerSecond: r.number("bitrate", s.Bitrate, 0, 1e9)}, Handling: r.spanUpTo("cost", s.Cost, maxDelay),
 	}
 	config.Link.Hold = r.beat / 2
 	if s.Link != nil {

@@ -17,6 +17,7 @@ type Scenario struct {
 	Range     *float64 `toml:"range,omitempty"` // of a radio, for nodes that have a place
 	Multicast bool     `toml:"multicast,omitempty"`
 	Bitrate   int      `toml:"bitrate,omitempty"` // of one channel that all nodes share
+	Cost      Span     `toml:"cost,omitempty"`    // the time that a node takes over each packet that it receives
 	Planned   bool     `toml:"planned,omitempty"` // from the first planned stop on, the lead moves only by handover
 	Settings           // of every node
 	Link      *Quality `toml:"link,omitempty,inline"` // of every link
@@ -49,10 +50,11 @@ type Settings struct {
 	Lease        Span    `toml:"lease,omitempty"`
 	Peers        Names   `toml:"peers,omitempty"` // whom it is told of: some ids, "all" or "neighbours"
 
-	Start Span  `toml:"start,omitempty"` // or "never"
-	Drain Span  `toml:"drain,omitempty"`
-	Drift *int  `toml:"drift,omitempty"` // parts per million
-	Disk  *Disk `toml:"disk,omitempty,inline"`
+	CloneOf string `toml:"clone-of,omitempty"` // the node whose id it runs under
+	Start   Span   `toml:"start,omitempty"`    // or "never"
+	Drain   Span   `toml:"drain,omitempty"`
+	Drift   *int   `toml:"drift,omitempty"` // parts per million
+	Disk    *Disk  `toml:"disk,omitempty,inline"`
 
 	Release string `toml:"release,omitempty"` // that it starts as: "current" or "previous"
 }
@@ -94,6 +96,7 @@ type Step struct {
 	Voters   Names     `toml:"voters,omitempty"`
 	Lease    Span      `toml:"lease,omitempty"`
 	Release  string    `toml:"release,omitempty"`
+	Keys     []int     `toml:"keys,omitempty"`
 	Place    []float64 `toml:"place,omitempty"`
 
 	// These run on while later steps go ahead.

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/lab/sim"
 	"github.com/doyen/doyen/internal/lab/topology"
+	"github.com/doyen/doyen/internal/wire"
 )
 
 // Words that stand for nodes, unless a node has that name.
@@ -167,6 +169,10 @@ func (r *reader) readArguments(key string, st *step) {
 	st.lease, st.release = r.span(key+"lease", st.Lease), r.release(key+"release", st.Release)
 	if st.Place != nil {
 		st.place = r.place(key+"place", st.Place)
+	}
+	r.number(key+"keys", len(st.Keys), 0, wire.MaxKeys)
+	for _, number := range st.Keys {
+		r.number(key+"keys", number, 1, math.MaxUint8)
 	}
 	if st.Priority != nil {
 		r.number(key+"priority", *st.Priority, 0, election.MaxPriority)

@@ -39,6 +39,7 @@ type process struct {
 	engine    Engine
 	told      engine.Disclosure
 	stalling  bool // it will pause once it has handled its next packet
+	doomed    bool // it will crash in its next burst of packets
 	alarm     Time // of the timer event that counts
 	spins     int  // ticks in a row that left the deadline in the past
 	inbox     []*event
@@ -181,8 +182,8 @@ func (s *Sim) flush(n *node) {
 	if view.Draining || n.work.draining {
 		s.steerWork(n, n.told.Shown())
 	}
-	for i := range out.Packets {
-		s.send(n, &out.Packets[i])
+	if !s.sendAll(n, out.Packets) {
+		return
 	}
 	for _, w := range out.Warnings {
 		s.announce(Change{Kind: Warned, Node: n.index, Text: fmt.Sprintf("dropped a packet from %s: %s", w.Addr, w.Text)})

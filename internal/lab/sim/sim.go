@@ -88,6 +88,9 @@ type Sim struct {
 	mixed  bool
 	stirs  uint64 // counts events and changes, so that RunUntil asks only when the answer may be new
 
+	key        wire.Key // that nodes have unless they are given others
+	renumbered int
+
 	network     Network
 	radioFreeAt Time
 	counts      counts
@@ -121,7 +124,8 @@ func New(config Config) (*Sim, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := []wire.Key{s.newKey()}
+	s.key = s.newKey()
+	keys := []wire.Key{s.key}
 	for i := range s.nodes {
 		if err := s.prepare(&s.nodes[i], roster, keys); err != nil {
 			return nil, err

@@ -13,5 +13,6 @@ func Kinds() []Kind {
 	return []Kind{
 		{"storm", Draw, DrawMajority},
 		{"single", DrawSingle, DrawSingleMajority},
+		{"field", DrawField, DrawFieldMajority},
 	}
 }

@@ -2,7 +2,6 @@ package soak_test
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -62,11 +61,8 @@ const forever = 100_000 // beats
 var (
 	single, majority = soak.DrawSingle, soak.DrawSingleMajority
 
-	rankDecides = told(func(s *election.Settings) {
-		s.Tier, _ = strconv.Atoi(s.ID[1:])
-		s.PreemptDelay = s.Beat
-	})
-	skipsDrain = bug{wrap: func(b base) election.Adaptive { return hasty{b} }}
+	incumbentYields = bug{wrap: func(b base) election.Adaptive { return &meek{base: b, heard: map[string]election.Time{}} }}
+	skipsDrain      = bug{wrap: func(b base) election.Adaptive { return hasty{b} }}
 )
 
 var mutants = []mutant{
@@ -85,8 +81,8 @@ var mutants = []mutant{
 	{"ignores priority", "P3, a lower rank wins", single, told(func(s *election.Settings) { s.Priority = engine.DefaultPriority }), bug{}},
 	{"hands over before its work has drained", "P4, work is cut short", single, skipsDrain, bug{}},
 	{"hands a lease over before its work has drained", "P4, work is cut short", majority, skipsDrain, bug{}},
-	{"lets the smaller island win", "P5, the smaller island stays", single, rankDecides, bug{}},
-	{"lets the shorter reign win", "P5, the shorter reign stays", single, rankDecides, bug{}},
+	{"lets the smaller island win", "P5, the smaller island stays", single, incumbentYields, bug{}},
+	{"lets the shorter reign win", "P5, the shorter reign stays", single, incumbentYields, bug{}},
 	{"yields to a higher tier at once", "P5, a takeover before", single, told(func(s *election.Settings) { s.PreemptDelay = s.Beat }), bug{}},
 	{"never preempts", "P5, no takeover in time", single, told(func(s *election.Settings) { s.Preempt = false }), bug{}},
 	{"chatters", "cost, too many packets", single, chatter(20), bug{}},
@@ -99,7 +95,7 @@ func TestSoakCatchesEveryMutant(t *testing.T) {
 		t.Skip("the mutants are slow")
 	}
 	for _, m := range mutants {
-		for _, loss := range []scenario.Share{"0%", "5%"} {
+		for _, loss := range []scenario.Share{"0%", "0.01%", "5%"} {
 			t.Run(m.name+" at "+string(loss), func(t *testing.T) {
 				t.Parallel()
 				for seed := uint64(1); seed <= ciSeeds; seed++ {
@@ -150,6 +146,25 @@ func (u unforgiving) Receive(now election.Time, m election.Message) error {
 	}
 	u.heard[m.From] = now
 	return u.Adaptive.Receive(now, m)
+}
+
+// meek gives up the lead when it meets a node that left during its reign, and so to that node's leader.
+type meek struct {
+	base
+	heard      map[string]election.Time
+	followedAt election.Time
+}
+
+func (k *meek) Receive(now election.Time, m election.Message) error {
+	last, met := k.heard[m.From]
+	k.heard[m.From] = now
+	if k.View().Role != election.Leader {
+		k.followedAt = now
+	} else if met && last > k.followedAt && now-last > 15*k.chosen.Beat {
+		k.SetEligible(now, false, "")
+		k.Drained(now)
+	}
+	return k.Adaptive.Receive(now, m)
 }
 
 // sluggish keeps its election to itself until 40 beats after it last followed another.

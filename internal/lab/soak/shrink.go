@@ -69,10 +69,18 @@ func isPlain(n scenario.Node) bool { return reflect.ValueOf(n.Settings).IsZero()
 func (k *shrinker) dropSteps() {
 	for size := len(k.best.Steps); size > 0; size /= 2 {
 		for end := len(k.best.Steps); end > 0; end -= size {
-			k.attempt(func(s *scenario.Scenario) { s.Steps = slices.Delete(s.Steps, max(end-size, 0), end) })
+			k.attempt(func(s *scenario.Scenario) {
+				if from := max(end-size, 0); !slices.ContainsFunc(s.Steps[from:end], setsKeys) {
+					s.Steps = slices.Delete(s.Steps, from, end)
+				}
+			})
 		}
 	}
+	k.attempt(func(s *scenario.Scenario) { s.Steps = slices.DeleteFunc(s.Steps, setsKeys) })
 }
+
+// setsKeys marks steps that go only all together, as a part of a rotation would split any group.
+func setsKeys(step scenario.Step) bool { return step.Keys != nil }
 
 func (k *shrinker) dropNodes() {
 	for _, id := range slices.Backward(k.best.Nodes) {
@@ -87,7 +95,11 @@ func removeNode(s *scenario.Scenario, id string) {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == id })
 	}
 	s.Nodes, s.Voters = without(s.Nodes), without(s.Voters)
-	s.Node = slices.DeleteFunc(s.Node, func(n scenario.Node) bool { return n.ID[0] == id })
+	s.Peers = without(s.Peers)
+	for i := range s.Node {
+		s.Node[i].ID = without(s.Node[i].ID)
+	}
+	s.Node = slices.DeleteFunc(s.Node, func(n scenario.Node) bool { return len(n.ID) == 0 })
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		step.Nodes, step.Peers, step.Groups = without(step.Nodes), without(step.Peers), slices.Clone(step.Groups)
@@ -105,6 +117,8 @@ func (k *shrinker) dropSettings() {
 	k.attempt(func(s *scenario.Scenario) { s.Topology = "full" })
 	k.attempt(func(s *scenario.Scenario) { s.Multicast, s.Peers = false, nil })
 	k.attempt(func(s *scenario.Scenario) { s.Link = nil })
+	k.attempt(func(s *scenario.Scenario) { s.Bitrate = 0 })
+	k.attempt(func(s *scenario.Scenario) { s.Cost = "" })
 	k.attempt(func(s *scenario.Scenario) { s.Node = nil })
 	for field := range reflect.TypeFor[scenario.Settings]().Fields() {
 		if field.Name == "Heartbeat" || field.Name == "Mode" || field.Name == "Voters" {

@@ -11,7 +11,7 @@ import (
 type episode func(*drawing)
 
 var episodes = []episode{
-	mended("crash", "start"), mended("crash", "start"), mended("stop", "start"), mended("pause", "resume"), mended("fail", "recover"),
+	mended("crash", "start"), mended("crash", "start"), mended("kill", "start"), mended("stop", "start"), mended("pause", "resume"), mended("fail", "recover"),
 	healed(lasting("cut")), healed(lasting("deafen")), healed(lasting("mute")),
 	healed((*drawing).halve), healed((*drawing).halve), healed((*drawing).cutPair), healed((*drawing).thin),
 	alone(once("restart")), alone(once("doubt")), alone((*drawing).resign), alone((*drawing).rerank),
