@@ -18,12 +18,14 @@ type leases struct {
 	token  uint64
 	// ableSince is when each node's disk began to take its writes in this run, or Never. A voter that
 	// has state writes it as it starts.
-	ableSince []sim.Time
-	failing   map[int]bool // nodes whose last write failed
+	ableSince    []sim.Time
+	writingUntil []sim.Time   // when each node's latest write ended, or Never while it lasts
+	failing      map[int]bool // nodes whose last write failed
 }
 
 func (c *Checker) watchLeases() {
 	c.leases = leases{holder: sim.Nobody, failing: map[int]bool{}, ableSince: slices.Repeat([]sim.Time{election.Never}, len(c.nodes))}
+	c.leases.writingUntil = make([]sim.Time, len(c.nodes))
 	if c.sim.Settings(0).Majority {
 		c.sim.Observe(sim.Observer{Packet: c.onLeasePacket, Change: c.noteDisk})
 	}
@@ -66,6 +68,9 @@ func (c *Checker) onLeasePacket(p sim.Packet) {
 func (c *Checker) noteDisk(change sim.Change) {
 	since := election.Never
 	switch change.Kind {
+	case sim.Writing:
+		c.leases.writingUntil[change.Node] = election.Never
+		return
 	case sim.Written:
 		since = min(c.leases.ableSince[change.Node], c.sim.Now())
 	case sim.WriteFailed, sim.Started:
@@ -73,6 +78,7 @@ func (c *Checker) noteDisk(change sim.Change) {
 		return
 	}
 	l, i, failed := &c.leases, change.Node, change.Kind == sim.WriteFailed
+	l.writingUntil[i] = c.sim.Now()
 	if since != l.ableSince[i] || failed != l.failing[i] {
 		l.ableSince[i], l.failing[i] = since, failed
 		c.noteChange(i, true)
@@ -121,6 +127,8 @@ func (c *Checker) judgeLapse(leader int) verdict {
 		return allowed(TooFew, Judged)
 	case !c.quorate(leader, kept, max(since, r.from)):
 		return allowed(TooFew, Outage)
+	case c.lostAnEarlyBacker(leader):
+		return allowed(TooFew, NoQuorum)
 	case p.narrow():
 		return allowed(TooFew, Narrow)
 	case c.detoured(kept, since) && !p.detoursInLease():
@@ -133,6 +141,19 @@ func (c *Checker) judgeLapse(leader int) verdict {
 		return allowed(TooFew, Loss)
 	}
 	return broken(leaseLapses, "%s let its lease run out, with a majority in reach and only %d packets lost", c.id(leader), c.lostSince(now-lease))
+}
+
+// lostAnEarlyBacker reports whether a leader lost a voter while the others may not yet have been free to
+// take its place: they were still promised to the last holder, or still storing the new token.
+func (c *Checker) lostAnEarlyBacker(leader int) bool {
+	from, lately := c.nodes[leader].reign.from, c.sim.Now()-c.pace.lease
+	if from < lately-c.pace.lease && slices.Max(c.leases.writingUntil) < lately {
+		return false
+	}
+	held := c.setOf(c.heldSince(leader, from))
+	return slices.ContainsFunc(c.inTouch(leader, from), func(i int) bool {
+		return !held[i] && slices.Contains(c.sim.Settings(leader).Voters, c.id(i))
+	})
 }
 
 // kept returns the nodes whose paths to a leader have held since t, and which had found it by then or

@@ -19,12 +19,12 @@ type fade struct {
 }
 
 func (c *Checker) onPacket(p sim.Packet) {
-	switch {
-	case p.Fate == sim.Sent:
+	switch p.Fate {
+	case sim.Sent:
 		c.spent.packets++
-	case p.Fate == sim.Delivered:
+	case sim.Delivered:
 		c.noteDelivery(p)
-	case p.Fate == sim.Lost:
+	case sim.Lost:
 		c.noteLoss(p.From, p.To)
 	}
 }
