@@ -3,6 +3,7 @@ package doyen
 import (
 	"context"
 	"log/slog"
+	"net/netip"
 	"time"
 
 	"github.com/doyen/doyen/internal/tripwire"
@@ -52,7 +53,8 @@ func (n *Node) aimTripwire() {
 func (n *Node) watchProcess(leader, addr string) context.CancelFunc {
 	ctx, stop := context.WithCancel(n.tripwire.ctx)
 	n.workers.Go(func() {
-		tripwire.Watch(ctx, addr, func() { n.notify(func(now time.Duration) { n.engine.Doubt(now, leader) }) })
+		source := func() netip.Addr { return n.network.socket.Source(addr) }
+		tripwire.Watch(ctx, addr, source, func() { n.notify(func(now time.Duration) { n.engine.Doubt(now, leader) }) })
 	})
 	return stop
 }

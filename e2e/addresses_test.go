@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -165,6 +166,59 @@ func TestVirtualIPThatCameBeforeDHCPIsNoSource(t *testing.T) {
 	}
 }
 
+// Two groups hold addresses in one network that the host is not on. One stops, and the other is killed outright.
+func TestGroupsShareANetworkOfTheirOwn(t *testing.T) {
+	g := onLAN(t, 1)
+	g.serveIDs()
+	first := g.nodes[0]
+	g.add(first.ip, first.host)
+	second := g.nodes[1]
+	g.must(g.client.Configure("addr add 198.51.100.9/24 dev eth0", "addr add 2001:db8:1::9/64 dev eth0 nodad"))
+	before := first.snapshot()
+	first.start("--vip=198.51.100.1/24,2001:db8:1::1/64", "--vip-interface=eth0")
+	g.awaitAnswer(first, netip.MustParseAddr("198.51.100.1"), netip.MustParseAddr("2001:db8:1::1"))
+	second.start("--vip=198.51.100.2/24,2001:db8:1::2/64", "--vip-interface=eth0", "--group=second", "--listen=:0", "--http=off",
+		"--", "sh", "-c", `echo $PPID >$DOYEN_NODE.watchdog; exec sleep 600`)
+	g.await("the command", func() bool { return len(g.lines(second.id+".watchdog")) > 0 })
+	first.stop()
+	time.Sleep(7 * time.Second)                                                                     // beyond any lifetime that is not renewed
+	g.awaitAnswer(first, netip.MustParseAddr("198.51.100.2"), netip.MustParseAddr("2001:db8:1::2")) // the host's server
+	second.freeze()
+	second.signalWatchdog(syscall.SIGKILL)
+	second.crash()
+	g.await("the host to be as it was", func() bool {
+		g.must(first.host.Set("ipv6/route/flush", "1")) // an expired route is listed until it is collected
+		return first.snapshot() == before
+	})
+}
+
+func TestLateNodeJoinsWithoutTakingTheVirtualIP(t *testing.T) {
+	for name, flags := range map[string]func(*group) []string{
+		"vip": func(g *group) []string { return []string{peerFlag(g.nodes...)} },
+		"listen": func(g *group) []string {
+			return []string{peerFlag(g.nodes...), fmt.Sprintf("--listen=%s:%d", g.nodes[2].ip, udpPort)}
+		},
+		"multicast": func(*group) []string { return []string{"--multicast=eth0"} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := onLAN(t, 3)
+			late := g.nodes[2]
+			g.must(g.lan.Unplug(late.host))
+			for _, n := range g.without(late) {
+				n.start(vipFlags[0], flags(g)[0])
+			}
+			late.start(append(flags(g), vipFlags[0], localHTTP)...)
+			late.awaitProblem("waiting for")
+			leader := g.settle(g.without(late)...)
+			time.Sleep(beats(30))
+			g.must(g.lan.Plug(late.host))
+			if g.settle(g.nodes...) != leader || slices.ContainsFunc(late.events.all(), func(e event) bool { return e.Role == "leader" }) {
+				t.Errorf("the late node has led: %v", late.events.all())
+			}
+		})
+	}
+}
+
 func TestOwnAddressIsRefusedAsVirtualIP(t *testing.T) {
 	g := onLAN(t, 2)
 	n, peer := g.nodes[0], g.nodes[1]
@@ -288,7 +342,7 @@ func TestNodesSendFromTheirListedAddresses(t *testing.T) {
 				listed, peers = append(listed, ip), append(peers, n.id+"@"+net.JoinHostPort(ip, fmt.Sprint(udpPort)))
 			}
 			for i, n := range g.nodes {
-				n.firewall(fmt.Sprintf("chain in {\ntype filter hook input priority 0\nudp dport %d %s saddr != { %s } drop\n}", udpPort, c.family, strings.Join(listed, ", ")))
+				n.firewall(fmt.Sprintf("chain in {\ntype filter hook input priority 0\nmeta l4proto { tcp, udp } th dport %d %s saddr != { %s } drop\n}", udpPort, c.family, strings.Join(listed, ", ")))
 				list := slices.Clone(peers)
 				if !c.listsItself {
 					list = slices.Delete(list, i, i+1)
@@ -297,6 +351,13 @@ func TestNodesSendFromTheirListedAddresses(t *testing.T) {
 			}
 			g.settle(g.nodes...)
 			g.steady(g.nodes, func() { time.Sleep(beats(15)) })
+			if c.listsItself {
+				g.await("a successor's TCP connection to the leader", func() bool {
+					out, err := g.agree(g.nodes...).host.Command("ss", "-Htn", "state", "established", "sport", "=", fmt.Sprint(udpPort)).Output()
+					g.must(err)
+					return len(out) > 0
+				})
+			}
 		})
 	}
 }

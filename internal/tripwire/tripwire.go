@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"sync"
 	"syscall"
 	"time"
@@ -59,10 +60,16 @@ func Serve(ctx context.Context, listener net.Listener) {
 // Watch keeps a connection to addr until ctx ends, and calls trip when it closes and a redial is refused,
 // and a few times more at growing gaps. A port that has never accepted proves nothing: a firewall may be
 // refusing for it.
-func Watch(ctx context.Context, addr string, trip func()) {
+//
+// Each dial leaves from the address that source gives, or from the system's choice if that is zero.
+func Watch(ctx context.Context, addr string, source func() netip.Addr, trip func()) {
 	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1} // the other end sends them
 	armed := false
 	for pause := time.Duration(0); sleep(ctx, pause); pause = min(max(2*pause, minPause), maxPause) {
+		dialer.LocalAddr = nil
+		if ip := source(); ip.IsValid() {
+			dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(ip, 0))
+		}
 		conn, err := dialer.DialContext(ctx, "tcp", addr)
 		switch {
 		case err == nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"sync"
 	"testing"
@@ -37,7 +38,9 @@ func background(t *testing.T, run func(context.Context)) {
 
 func TestOnlyARefusedRedialTrips(t *testing.T) {
 	listener, trips := listen(t), make(chan struct{}, 64)
-	background(t, func(ctx context.Context) { Watch(ctx, listener.Addr().String(), func() { trips <- struct{}{} }) })
+	background(t, func(ctx context.Context) {
+		Watch(ctx, listener.Addr().String(), anySource, func() { trips <- struct{}{} })
+	})
 	// While the listener outlives its connections, the process may be alive.
 	for range 3 {
 		conn, err := listener.Accept()
@@ -62,7 +65,7 @@ func TestAPortThatNeverAcceptedDoesNotTrip(t *testing.T) {
 	must(t, listener.Close())
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	Watch(ctx, listener.Addr().String(), func() { t.Error("it tripped") })
+	Watch(ctx, listener.Addr().String(), anySource, func() { t.Error("it tripped") })
 }
 
 func TestServeHoldsABoundedNumberOfSilentConnections(t *testing.T) {
@@ -89,3 +92,5 @@ func TestServeHoldsABoundedNumberOfSilentConnections(t *testing.T) {
 		t.Errorf("a silent connection got %v", err)
 	}
 }
+
+func anySource() netip.Addr { return netip.Addr{} }

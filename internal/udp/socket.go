@@ -104,6 +104,23 @@ func (s *Socket) SetListed(addrs []string) {
 	s.system.setListed(listed)
 }
 
+// Source is the address that a packet to addr would leave from, or zero for the system's choice. Any
+// goroutine may call it.
+func (s *Socket) Source(addr string) netip.Addr {
+	to, err := netip.ParseAddrPort(addr)
+	switch {
+	case err != nil:
+		return netip.Addr{}
+	case !s.local.Addr().IsUnspecified():
+		return s.local.Addr()
+	}
+	source := s.system.source(to)
+	if source.IsLinkLocalUnicast() {
+		source = source.WithZone(to.Addr().Zone())
+	}
+	return source
+}
+
 // Close ends Receive.
 func (s *Socket) Close() error { return s.system.close() }
 

@@ -93,7 +93,7 @@ func (e *endpoint) withChooser(f func(*chooser)) {
 func (e *endpoint) send(to netip.AddrPort, packet []byte) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	err := e.aim(to)
+	_, err := e.aim(to)
 	if err == nil {
 		e.packet = packet
 		closed := e.raw.Control(e.write)
@@ -105,8 +105,15 @@ func (e *endpoint) send(to netip.AddrPort, packet []byte) error {
 	return err
 }
 
-// aim sets the destination and the source for write.
-func (e *endpoint) aim(to netip.AddrPort) error {
+func (e *endpoint) source(to netip.AddrPort) netip.Addr {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	source, _ := e.aim(to) // a send reports the error
+	return source
+}
+
+// aim sets the destination and the source for write, and returns the source.
+func (e *endpoint) aim(to netip.AddrPort) (netip.Addr, error) {
 	ip, port := to.Addr(), int(to.Port())
 	if ip.Is4() {
 		// A dual-stack socket takes an IPv4 address as it is.
@@ -114,18 +121,18 @@ func (e *endpoint) aim(to netip.AddrPort) error {
 	} else {
 		zone, err := e.zoneIndex(ip.Zone())
 		if err != nil {
-			return err
+			return netip.Addr{}, err
 		}
 		e.to6.Addr, e.to6.Port, e.to6.ZoneId, e.to = ip.As16(), port, zone, &e.to6
 	}
 	if e.control = nil; e.chooser == nil {
-		return nil
+		return netip.Addr{}, nil
 	}
 	source, err := e.chooser.source(to, time.Now())
 	if source.IsValid() {
 		e.control = e.from.set(source)
 	}
-	return err
+	return source, err
 }
 
 // kernelSource connects a spare socket to the destination that aim has set, which sends nothing.

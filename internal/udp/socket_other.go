@@ -23,10 +23,11 @@ func (e *endpoint) receive(buffer []byte) (int, netip.AddrPort, error) {
 
 func (e *endpoint) close() error { return e.conn.Close() }
 
-func (*endpoint) chooseSources(bool) error      { return nil }
-func (*endpoint) confirm()                      {}
-func (*endpoint) setListed(map[netip.Addr]bool) {}
-func (*endpoint) setMulticastLink(int)          {}
+func (*endpoint) chooseSources(bool) error         { return nil }
+func (*endpoint) source(netip.AddrPort) netip.Addr { return netip.Addr{} }
+func (*endpoint) confirm()                         {}
+func (*endpoint) setListed(map[netip.Addr]bool)    {}
+func (*endpoint) setMulticastLink(int)             {}
 
 // hearOnlyJoined has nothing to do: other systems deliver only what a socket has joined.
 func hearOnlyJoined(*net.UDPConn) {}

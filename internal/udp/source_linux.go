@@ -134,7 +134,7 @@ func (c *chooser) improve(addrs []ifaddr.Addr, kernel, to netip.Addr) netip.Addr
 func nearestOwn(addrs []ifaddr.Addr, link int, to netip.Addr) int {
 	best, bestScore := -1, -1
 	for i, a := range addrs {
-		if a.IP.IsLoopback() || !canAnswerFrom(addrs, a.IP, to) || a.IP.IsLinkLocalUnicast() && a.Link != link {
+		if a.IP.IsLoopback() || a.IP.IsLinkLocalUnicast() && a.Link != link {
 			continue
 		}
 		score := 0
@@ -144,7 +144,7 @@ func nearestOwn(addrs []ifaddr.Addr, link int, to netip.Addr) int {
 		if a.Network.Contains(to) {
 			score++
 		}
-		if score > bestScore {
+		if score > bestScore && canAnswerFrom(addrs, a.IP, to) {
 			best, bestScore = i, score
 		}
 	}

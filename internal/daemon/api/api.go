@@ -2,10 +2,10 @@
 package api
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/doyen/doyen"
@@ -70,7 +70,9 @@ func withHeaders(mux http.Handler) http.Handler {
 func (r *routes) status() report.Status {
 	status := r.Node.Status()
 	if r.Problem != nil {
-		status.Problem = cmp.Or(r.Problem(), status.Problem)
+		if problem := r.Problem(); !strings.Contains(status.Problem, problem) {
+			status.Problem = strings.TrimSuffix(problem+"; "+status.Problem, "; ")
+		}
 	}
 	return report.NewStatus(status, time.Now(), r.Version)
 }

@@ -41,10 +41,11 @@ func newFitness(c Config, addresses vip.Set) *fitness {
 	}
 	if len(addresses) > 0 {
 		var queries bounded.Series
+		usable := addresses.Monitor()
 		// A dead link counts at once. A link that is back must hold for two beats, as it may be flapping.
 		f.checks = append(f.checks, health.Check{
 			Probe: func(context.Context) error {
-				err := queries.Do(minStall, addresses.Usable)
+				err := queries.Do(minStall, usable)
 				f.unusable.Store(&err)
 				return err
 			},

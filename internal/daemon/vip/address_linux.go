@@ -27,6 +27,40 @@ func Permitted() error {
 	return nil
 }
 
+// free fails if the host has the address by other means. A copy on another interface that has no neighbours,
+// such as loopback or a dummy, is in nobody's way: load balancers and the servers behind them keep one.
+func (a Address) free(addrs []ifaddr.Addr) error {
+	for _, addr := range addrs {
+		if addr.IP != a.Prefix.Addr() || addr.Virtual {
+			continue
+		}
+		link, err := netlink.LinkByIndex(addr.Link)
+		if err != nil {
+			return err
+		}
+		flags := link.Attrs().RawFlags
+		if flags&(unix.IFF_LOOPBACK|unix.IFF_NOARP) == 0 || flags&unix.IFF_POINTOPOINT != 0 || named(a.Interface, addr.Link) {
+			return fmt.Errorf("%w, on %s; use a free address, or remove that one if another tool has left it", ErrTaken, link.Attrs().Name)
+		}
+	}
+	return nil
+}
+
+// Monitor returns a [Set.Usable] that is cheap to repeat on a host with thousands of addresses. Its calls
+// must not overlap, and it keeps a socket for good.
+func (s Set) Monitor() func() error {
+	var watcher *ifaddr.Watcher
+	return func() (err error) {
+		if watcher == nil {
+			if watcher, err = ifaddr.Watch(); err != nil {
+				return err
+			}
+		}
+		addrs, _ := watcher.Addrs()
+		return s.each(func(a Address) error { return a.usable(addrs) })
+	}
+}
+
 func (a Address) linkUp() error {
 	link, err := netlink.LinkByName(a.Interface)
 	switch {
@@ -68,7 +102,7 @@ func (a Address) add(addrs []ifaddr.Addr) error {
 	case err != nil:
 		return err
 	case a.needsRoute(siblings):
-		return a.addRoute(index)
+		return a.addRoute(index, siblings)
 	}
 	return a.deleteRoute(index)
 }
@@ -88,13 +122,13 @@ func (a Address) remove(addrs []ifaddr.Addr) (failures error) {
 		}
 		link, err := netlink.LinkByIndex(addr.Link)
 		if err == nil && (a.Interface == "" || named(a.Interface, addr.Link)) {
-			err = errors.Join(removeAlone(link, addr, onLink(addrs, addr.Link, addr.IP)), a.deleteRoute(addr.Link))
+			err = removeAlone(link, addr, onLink(addrs, addr.Link, addr.IP))
 		}
 		if !errors.As(err, new(netlink.LinkNotFoundError)) {
 			failures = errors.Join(failures, err)
 		}
 	}
-	return failures
+	return errors.Join(failures, a.deleteRoute(anyLink)) // it may have outlasted the address
 }
 
 // named asks the kernel, since an interface may have several names.

@@ -115,6 +115,7 @@ func TestHoldingLeavesNoTrace(t *testing.T) {
 					set("192.0.2.100/28", "2001:db8::100/112"),
 					set("192.0.2.100/24", "192.0.2.110/24", "2001:db8::100/64", "2001:db8::110/64"),
 					set("192.0.2.100/12", "2001:db8::100/32"),
+					set("192.0.2.100/0", "2001:db8::100/0"),
 					set("198.51.100.100/24", "198.51.100.110/31", "2001:db8:ffff::100/64"),
 				} {
 					h.add(s)
@@ -248,23 +249,44 @@ func TestOwnAddressIsNeverTouched(t *testing.T) {
 	}
 }
 
-func TestCopyOnLoopbackStays(t *testing.T) {
-	h := newHost(t, "0", "addr add 192.0.2.1/24 dev eth0", "addr add 192.0.2.100/32 dev lo")
-	before, s := h.snapshot(), set("192.0.2.100/24")
+func TestWiderNetworkIsReachedFromTheHostsOwnAddress(t *testing.T) {
+	h := newHost(t, "0", "addr add 192.0.2.1/25 dev eth0")
+	before, s := h.snapshot(), set("192.0.2.100/24", "198.51.100.1/0", "2001:db8::100/0")
 	h.add(s)
+	if path := h.show("route get 192.0.2.200"); !strings.Contains(path, "dev eth0 src 192.0.2.1 ") {
+		t.Errorf("the path is %s", path)
+	}
+	if routes := h.show("route show default") + h.show("-6 route show default"); routes != "" {
+		t.Errorf("the host has gained a default route: %s", routes)
+	}
+	h.ip("addr del 192.0.2.100/32 dev eth0") // as if it had expired
 	h.remove(s)
 	h.want("after removal", before)
 }
 
-func TestAddressAndRouteExpireUnrenewed(t *testing.T) {
-	h := newHost(t, "0", arrangements["plain"].setup...)
-	h.add(set("198.51.100.1/24", "2001:db8:1::1/64"))
-	for what, want := range map[string]string{
-		"-4 addr show to 198.51.100.1": "dynamic", "-4 route show 198.51.100.0/24": "src 198.51.100.1",
-		"-6 addr show to 2001:db8:1::1": "dynamic", "-6 route show 2001:db8:1::/64": "expires",
+func TestMonitorFollowsTheHost(t *testing.T) {
+	h := newHost(t, "0")
+	usable := Set{{Prefix: netip.MustParsePrefix("192.0.2.100/24")}}.Monitor()
+	for _, step := range []struct {
+		change string
+		want   error
+	}{
+		{"addr add 192.0.2.110/24 dev eth0 valid_lft 5 preferred_lft 5", errNoNetwork}, // another group's
+		{"addr add 192.0.2.1/25 dev eth0", nil},
+		{"addr add 192.0.2.100/24 dev eth0", ErrTaken},
+		{"addr del 192.0.2.100/24 dev eth0", nil},
 	} {
-		if got := h.show(what); !strings.Contains(got, want) {
-			t.Errorf("ip %s lacks %q: %s", what, want, got)
+		if h.ip(step.change); !errors.Is(h.Do(usable), step.want) {
+			t.Errorf("after %s: %v, want %v", step.change, h.Do(usable), step.want)
 		}
 	}
+}
+
+func TestCopiesOfLoadBalancersStay(t *testing.T) {
+	h := newHost(t, "0", "addr add 192.0.2.1/24 dev eth0", "addr add 192.0.2.100/32 dev lo",
+		"link add dummy arp off type bridge", "addr add 192.0.2.100/32 dev dummy")
+	before, s := h.snapshot(), set("192.0.2.100/24")
+	h.add(s)
+	h.remove(s)
+	h.want("after removal", before)
 }

@@ -94,20 +94,6 @@ func (a Address) locate(addrs []ifaddr.Addr) (Address, error) {
 	return a, fmt.Errorf("%d interfaces are on the network of %s; name one of %s", len(names), a.Prefix.Addr(), strings.Join(names, ", "))
 }
 
-// free fails if the host has the address by other means. A copy on loopback is in nobody's way: servers
-// behind a balancer keep one there, to answer clients directly.
-func (a Address) free(addrs []ifaddr.Addr) error {
-	for _, addr := range addrs {
-		if addr.IP != a.Prefix.Addr() || addr.Virtual {
-			continue
-		}
-		if link, err := net.InterfaceByIndex(addr.Link); err == nil && (link.Flags&net.FlagLoopback == 0 || link.Name == a.Interface) {
-			return fmt.Errorf("%w, on %s; use a free address, or remove that one if another tool has left it", ErrTaken, link.Name)
-		}
-	}
-	return nil
-}
-
 // Set is the addresses that move together.
 type Set []Address
 
