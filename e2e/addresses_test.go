@@ -375,7 +375,7 @@ func TestLinkLocalPeersAreIntroducedWithTheLearnersZone(t *testing.T) {
 				case 0:
 					n.start("--tier=1")
 				case 1:
-					n.configure("addr flush dev " + link + " scope global") // or it might greet c first, from there
+					n.configure(fmt.Sprintf("addr del %s/64 dev %s", n.host.IP6, link)) // or it might greet c first, from there
 					n.start(fmt.Sprintf("--peer=a@[fe80::1%%%s]:%d", link, udpPort))
 				case 2:
 					n.start(fmt.Sprintf("--peer=a@"+hub+":%d", link, udpPort))
