@@ -2,6 +2,7 @@ package soak
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/scenario"
@@ -14,9 +15,28 @@ func DrawMixed(seed uint64) *scenario.Scenario {
 	case 0:
 		return mix(seed, Draw(seed))
 	case 1:
-		return mix(seed, DrawMajority(seed))
+		return mix(seed, spareDisks(DrawMajority(seed)))
 	}
 	return drawUpgrade(seed, seed%4 == 3)
+}
+
+// spareDisks keeps to what the previous release assumes for P6: only one fixed minority of every list of
+// voters loses its disks. The other nodes merely crash.
+func spareDisks(s *scenario.Scenario) *scenario.Scenario {
+	fewest := len(s.Voters)
+	for _, step := range s.Steps {
+		if step.Voters != nil {
+			fewest = min(fewest, len(step.Voters))
+		}
+	}
+	fragile := s.Voters[:max(fewest-1, 0)/2]
+	spared := func(id string) bool { return !slices.Contains(fragile, id) }
+	for i, step := range s.Steps {
+		if (step.Do == "wipe" || step.Do == "forget") && slices.ContainsFunc(step.Nodes, spared) {
+			s.Steps[i].Do = "crash"
+		}
+	}
+	return s
 }
 
 // mix draws a release for each node, so that both occur, and upgrades some amid the faults.
@@ -34,6 +54,7 @@ func mix(seed uint64, s *scenario.Scenario) *scenario.Scenario {
 
 // drawUpgrade upgrades each node in turn, in any order, on a network that no one node's absence splits.
 func drawUpgrade(seed uint64, majority bool) *scenario.Scenario {
+	const longestDrain = 12 * beat
 	d := newDrawing(seed)
 	d.Release, d.Planned = scenario.Previous, true
 	n := oneOf(d, 2, 3, 3, 4, 5, d.between(3, 16))
@@ -53,17 +74,24 @@ func drawUpgrade(seed uint64, majority bool) *scenario.Scenario {
 		d.Link = &scenario.Quality{Delay: d.ticks(1, 10).span(), Loss: oneOf(d, "", d.share(1, 5))}
 	}
 	if d.percent(50) {
-		d.Drain = d.ticks(0, 12*beat).span()
+		d.Drain = d.ticks(0, longestDrain).span()
 	}
 	d.forSome(40, 60, func(s *scenario.Settings) { s.Priority = d.priority() })
 	d.Steps = []scenario.Step{{At: (100 * beat).span()}}
 	for _, id := range d.shuffled() {
 		d.Steps = append(d.Steps,
 			scenario.Step{Do: "upgrade", Nodes: scenario.Names{id}, For: d.ticks(beat/10, oneOf(d, beat, 10*beat)).span()},
-			scenario.Step{After: d.ticks(60*beat, 80*beat).span()})
+			d.rest())
+		// The upgrades alone would never have a leader of the current release hand over.
+		if d.percent(30) {
+			d.Steps = append(d.Steps, scenario.Step{Do: "stop", Nodes: scenario.Names{"leader"}, For: (2 * longestDrain).span()}, d.rest())
+		}
 	}
 	return d.finish()
 }
+
+// rest lets a node that was stopped come back and be counted.
+func (d *drawing) rest() scenario.Step { return scenario.Step{After: d.ticks(70*beat, 90*beat).span()} }
 
 // inherited reports whether a seed breaks the same promise with every node on the previous release. Then
 // the fault is that release's own, and no later one can mend it.
