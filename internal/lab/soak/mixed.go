@@ -49,6 +49,13 @@ func mix(seed uint64, s *scenario.Scenario) *scenario.Scenario {
 			d.interject(scenario.Step{Do: "upgrade", Nodes: node, For: d.length().span()})
 		}
 	}
+	// These two reach the tripwire and the spent token.
+	harsher := map[string]string{"crash": "kill", "pause": "stall"}
+	for i, step := range d.Steps {
+		if action, has := harsher[step.Do]; has && d.percent(30) {
+			d.Steps[i].Do = action
+		}
+	}
 	return s
 }
 
@@ -94,8 +101,12 @@ func drawUpgrade(seed uint64, majority bool) *scenario.Scenario {
 func (d *drawing) rest() scenario.Step { return scenario.Step{After: d.ticks(70*beat, 90*beat).span()} }
 
 // inherited reports whether a seed breaks the same promise with every node on the previous release. Then
-// the fault is that release's own, and no later one can mend it.
+// the fault is that release's own, and no later one can mend it. The draws keep to what that release
+// assumes for P6, so a breach of that is never excused.
 func (s Soak) inherited(seed uint64, promise check.Promise) bool {
+	if promise == check.Exclusion {
+		return false
+	}
 	old := s.Scenario(seed)
 	old.Release = scenario.Previous
 	for i := range old.Steps {

@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,17 +10,11 @@ import (
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
+	"github.com/doyen/doyen/internal/lab/known"
 	"github.com/doyen/doyen/internal/lab/sim"
 )
 
 const scenarios = "../../../scenarios"
-
-// knownMisses are the rows whose budgets mesh does not meet yet.
-var knownMisses = strings.Fields(`
-	lan-2 satellite-3 satellite-10 radio-25 slow-radio-3 slow-radio-10 slow-hosts-3 slow-hosts-10 slow-hosts-25
-	loss10-5 loss10-10 loss30-5 loss30-10 chain-5 study-[3-9] study-[12][0-9] start-megabit-100 cut-off-tier four-hubs
-	narrow-cold-start narrow-lossy-failover narrow-majority past-members-then-chain slow-radio-failover
-	leipzig-210`)
 
 func TestMeshMeetsItsBudgets(t *testing.T) {
 	if testing.Short() {
@@ -38,10 +31,14 @@ func TestMeshMeetsItsBudgets(t *testing.T) {
 				t.Skip(row.Missing)
 			}
 			verdict := results.Judge(row)
-			known := slices.ContainsFunc(knownMisses, func(pattern string) bool { ok, _ := path.Match(pattern, row.Name); return ok })
-			if verdict.Unjudged != nil || known != (verdict.Missed != nil) {
-				t.Errorf("%v, and listed as a known miss: %t %q", verdict, known, results.Notes(row))
+			if verdict.Unjudged != nil {
+				t.Error(verdict)
 			}
+			failure := ""
+			if verdict.Missed != nil {
+				failure = "over budget"
+			}
+			known.Compare(t, "table "+row.Name, failure, strings.Join(append(results.Notes(row), verdict.String()), "\n"))
 		})
 	}
 }
