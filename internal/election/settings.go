@@ -21,5 +21,6 @@ type Settings struct {
 	PreemptDelay time.Duration
 	MinIsland    int
 	Meta         string
-	Lease        Lease // nil in partition mode
+	Lease        Lease         // nil in partition mode
+	MaxBeat      time.Duration // in majority mode, the longest beat that keeps the lease alive
 }

@@ -5,239 +5,207 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/members"
+	"github.com/doyen/doyen/internal/election/mesh/merge"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/mesh/tree"
 )
 
-// upstream is a follower's path to its leader.
-//
-// The parent is whoever gave this node its newest beat. So a parent has a newer beat than its child, or
-// the same one over fewer hops, and following parents never leads in a circle.
-type upstream struct {
-	parent      string
-	hops        int
-	beatAt      election.Time // when the newest beat arrived
-	steadySince election.Time // beats have arrived without a break since then
-	multicast   int           // beats for which the parent's multicast still counts as arriving
-	backlog     time.Duration // the parent's
-	adoptedAt   election.Time
-	retryAt     election.Time // when to try the leader directly
-	retryGap    time.Duration
-	peakSize    int // of the island, in the last few beats
-	peakAt      election.Time
+// This file is a beat's way down the tree.
+
+func (n *node) onBeat(m *message.Message) error {
+	c, mine := &m.Claim, n.shares(&m.Claim.Head)
+	switch {
+	case mine && n.state == leading:
+	case mine && m.Multicast && m.From != n.uplink.Parent: // only unicast can show that this link works both ways
+		if !n.crowded() {
+			n.fetch(m.From)
+		}
+	case (m.Multicast && !mine || !m.Proved) && !n.takesOnTrust(m):
+		if !mine || c.Seq > n.claim.Seq {
+			n.fetch(m.From)
+		}
+	case mine && c.Seq > n.claim.Seq, !mine && n.wants(&c.Head):
+		return n.follow(m)
+	case mine:
+		n.onSameBeat(m)
+	case !n.reconcile(m) && m.Has(message.Fed):
+		n.send(m.From, message.Detach, 0)
+	}
+	return nil
 }
 
-// maxRetryGap, in beats, is how seldom a node behind a relay comes to try the leader directly.
-const maxRetryGap = 32
+// wants reports that this node would follow another leader with no more ado. A live leader is never left
+// this way: that takes a merge, which the leaders decide.
+func (n *node) wants(h *claim.Head) bool {
+	switch {
+	case n.state == leading || h.ID == n.ID || n.past.Cover(h.Mark):
+		return false
+	case n.state == leaderless || n.inquiry.Concerns(h):
+		return true
+	}
+	// A follower with a newer beat than the successor had knows that the successor was wrong.
+	return h.Succeeds.Covers(n.claim.Mark) || n.trust() == claim.Lost && (!n.inquiry.Active() || h.Tier >= n.inquiry.Claim.Tier)
+}
 
-func (n *node) hops() int {
+// takesOnTrust lets a successor take over with one packet to each node. Naming this node's newest beat shows
+// that the packet is fresh, and only a successor that has just heard somebody names it. If this one link is
+// one-way, the trust soon runs out.
+func (n *node) takesOnTrust(m *message.Message) bool {
+	if n.shares(&m.Claim.Head) {
+		return m.From == n.uplink.Parent && n.now-n.uplink.Since < n.pace.Overdue(m.Load, election.Link{})
+	}
+	return n.claim.Boot != 0 && m.Claim.Succeeds == n.claim.Mark && n.wants(&m.Claim.Head)
+}
+
+// follow takes a newer beat of the leader, or the first of another, and passes it on.
+func (n *node) follow(m *message.Message) error {
+	c, old, link := &m.Claim, n.uplink, n.net.Link(m.From)
+	adopted := !n.shares(&c.Head)
+	// A relay that was this node's way to the leader may need the beat from this side now.
+	if n.state == following && old.Hops > 1 && (adopted || n.detector.Checking(n.now) && m.From != old.Parent) {
+		n.owe(old.Parent)
+	}
+	n.endInquiry()
+	if adopted {
+		n.adopt(c)
+	} else if n.detector.Unanswered() >= n.pace.Thorough(n.net.Link(old.Parent), 1).Needed {
+		n.outages.Survived(n.now, n.claim.Mark, c.Mark, n.now-n.detector.HeardAt(), n.pace.Beat)
+	}
+	n.state = following
+	n.claim.CopyFrom(c)
+	n.setPace()
+	if adopted {
+		n.children.Inherit(n.now + n.pace.Overdue(n.load(), election.Link{}))
+	}
+	if n.uplink.NewBeat(m.From, m.Hops, m.Load); m.Multicast {
+		n.uplink.HeardMulticast()
+	}
+	n.expectBeat(n.now - m.Age)
+	n.watchPresence(m, link)
+	n.disown(m.From)
+	n.joinCensus()
+	err := n.deliverRequest(c)
+	n.relay(false)
+
+	moved := adopted || n.uplink.Parent != old.Parent
+	if moved && !adopted {
+		n.send(old.Parent, message.Detach, message.Moved)
+	}
+	if m.From == n.uplink.Parent {
+		n.reportOnBeat(m, link, moved)
+	} else {
+		n.reportTo(m.From) // so that the lender sends the next beat too, and the lease loses no round
+	}
+	if (!n.crowded() || n.place() < claim.Line) && n.uplink.TryShortcut(n.now, n.pace.Beat) {
+		n.fetch(n.claim.ID)
+	}
+	if own := n.notices.Due(n.now); own != nil {
+		n.tellLeader(message.Merged, own, 0)
+	}
+	return err
+}
+
+// adopt clears the way for another leader.
+func (n *node) adopt(c *claim.Claim) {
 	if n.state == following {
-		return n.upstream.hops
+		cause := claim.NoCause
+		if c.Succeeds.Covers(n.claim.Mark) {
+			cause = c.Cause
+		}
+		n.leave(cause)
+	}
+	n.story.newLeader(c, c.Boot == n.claim.Boot)
+	n.uplink, n.reporter = tree.NewUplink(n.now), members.NewReporter(uint64(n.Boot))
+	n.presence.Restart(n.now)
+}
+
+// leave gives the leader up, for the cause that is known or else for its silence.
+func (n *node) leave(cause claim.Cause) {
+	if cause != claim.NoCause {
+		n.story.begin(fmt.Sprintf("leader %s %v", n.claim.ID, cause))
+	} else {
+		n.story.silence(n.claim.ID, n.now-n.detector.HeardAt(), n.claim.Beat)
+		n.outages.GaveUp(n.claim.Mark, n.detector.HeardAt())
+	}
+	if n.uplink.Hops == 1 && (cause == claim.NoCause || cause == claim.Stopping) {
+		n.discovery.Lost(n.now, n.claim.ID)
+	}
+	n.claim.Cause = cause
+	n.vacate()
+}
+
+// vacate leaves this node with no leader.
+func (n *node) vacate() {
+	n.past.Add(n.claim.Mark)
+	n.state, n.members, n.border = leaderless, members.Table{}, merge.Border{}
+	n.turn.hasty = false
+}
+
+func (n *node) onSameBeat(m *message.Message) {
+	old, current := n.uplink.Parent, m.Claim.Seq == n.claim.Seq
+	if m.Multicast {
+		n.uplink.HeardMulticast()
+	}
+	if current && m.From == n.claim.ID && n.detector.Checking(n.now) {
+		n.endInquiry()
+		n.expectBeat(n.now)
+	}
+	switch {
+	case m.From == old:
+		if n.uplink.SameBeat(m.From, m.Hops, m.Load); !m.Multicast {
+			n.reporter.Pager.Acknowledge(m.Digest)
+		}
+	case current && !timing.IsLossy(n.net.Link(m.From)) && n.uplink.SameBeat(m.From, m.Hops, m.Load):
+		n.send(old, message.Detach, message.Moved)
+		n.reporter.Pager.Acknowledge(m.Digest)
+		n.report()
+	case m.Has(message.Fed):
+		n.send(m.From, message.Detach, message.Moved)
+	}
+}
+
+// relay passes the newest beat to the children. If it goes by multicast too, that serves most of them.
+func (n *node) relay(multicast bool) {
+	if n.children.Len() == 0 {
+		return
+	}
+	n.expireMembers()
+	var body []byte
+	var encoded message.Flags
+	for child := range n.children.Due(n.pace.Lagged(n.now), multicast, n.pace.ReportPeriod(false, 0)) {
+		f := flagsFor(child)
+		if child.Regular && n.state == leading {
+			f |= n.measure(child.ID)
+		}
+		if body == nil || f != encoded || child.Digest != 0 {
+			body, encoded = n.heartbeat(f, child.Digest), f
+		}
+		if n.net.Send(child.ID, message.Heartbeat, body); child.Digest != 0 {
+			body = nil
+		}
+	}
+}
+
+func flagsFor(c *tree.Child) message.Flags {
+	if c.Regular {
+		return message.Fed | message.Counted
 	}
 	return 0
 }
 
-func (n *node) grip() grip {
-	switch {
-	case n.state == orphan:
-		return lost
-	case n.state == following && n.now-n.upstream.beatAt > n.claim.beat*3/2:
-		return late
-	}
-	return fresh
-}
+// owe promises peer the next beat.
+func (n *node) owe(peer string) *tree.Child { return n.children.Owe(peer, n.now+n.pace.Grace()) }
 
-// wants reports whether this node would adopt a claim other than its own.
-func (n *node) wants(h *head) bool {
-	return h.id != n.ID && !n.shares(h) && !n.graves.hold(h.mark) &&
-		displaces(h, &n.claim.head, n.grip(), n.state == claiming)
-}
-
-func (n *node) onHeartbeat(m *message) error {
-	c := &m.claim
-	mine := n.state == following && n.shares(&c.head)
-	switch {
-	case c.phase == retired:
-		// A retirement is a fact that stays true, so it needs no proof of a two-way link.
-		if mine && c.seq > n.claim.seq {
-			return n.onRetirement(c)
-		}
-	case m.multicast && (!mine || m.from != n.upstream.parent):
-		// Only unicast can show that this link works both ways.
-		if n.crowded() && mine {
-			break
-		}
-		n.ask(m.from)
-	case !m.proved && !n.takesOnTrust(m):
-		if !mine || c.seq > n.claim.seq {
-			n.ask(m.from)
-		}
-	case mine:
-		return n.onOwnLeadersBeat(m)
-	default:
-		return n.onOtherClaim(m)
-	}
-	return nil
-}
-
-// takesOnTrust lets a successor win with one packet to each node. Naming this node's newest beat shows
-// that the packet is fresh, and a successor has just heard somebody, so it is not deaf. If this one link
-// is one-way, the trust soon runs out.
-func (n *node) takesOnTrust(m *message) bool {
-	if n.state == following && n.shares(&m.claim.head) {
-		return m.from == n.upstream.parent && n.now-n.upstream.adoptedAt < graceBeats*n.claim.beat+queueAllowance*m.backlog
-	}
-	return n.claim.boot != 0 && m.claim.phase == reigning && m.claim.succeeds == n.claim.mark && n.wants(&m.claim.head)
-}
-
-func (n *node) onOwnLeadersBeat(m *message) error {
-	up := &n.upstream
-	if m.multicast {
-		up.multicast = multicastMemory
-	}
-	if m.claim.seq > n.claim.seq {
-		return n.accept(m)
-	}
-	if m.from == n.claim.id && m.claim.seq == n.claim.seq {
-		n.reassure()
-	}
-	switch {
-	case m.from == up.parent:
-	case m.claim.seq == n.claim.seq && m.hops+1 < up.hops && !n.isLossy(m.from):
-		n.send(up.parent, kindDetach, 0)
-		up.parent, up.hops = m.from, m.hops+1
-		n.report()
-	case m.has(flagFed):
-		n.send(m.from, kindDetach, 0)
-	}
-	return nil
-}
-
-func (n *node) onOtherClaim(m *message) error {
-	h := &m.claim.head
-	if n.grip() == late && n.claim.phase == reigning && h.id == n.claim.id && h.phase == standing {
-		n.giveUp(fmt.Sprintf("leader %s restarted", h.id), true)
-	}
-	if h.phase != reigning || !n.wants(h) { // else a first successor would take over just before it follows
-		n.heedGivingUp(h.succeeds)
-	}
-	switch {
-	case n.wants(h) && n.outranksCandidate(h):
-		n.stand()
-	case n.wants(h):
-		return n.accept(m)
-	case n.isWanted(m):
-		n.offer(m.from)
-	default:
-		n.meet(m)
-		if m.has(flagFed) {
-			n.send(m.from, kindDetach, 0)
-		}
-	}
-	return nil
-}
-
-// accept takes a newer beat of the claim followed, or the first of a better one, and passes it on.
-func (n *node) accept(m *message) error {
-	up, c := &n.upstream, &m.claim
-	previous := *up
-	wasFollowing, adopted := n.state == following, !n.shares(&c.head)
-	if !wasFollowing {
-		previous.parent = ""
-	}
-	if adopted {
-		n.leaveClaimFor(c)
-		*up = upstream{adoptedAt: n.now, steadySince: n.now, retryAt: n.now, retryGap: c.beat}
-	}
-	if c.phase == reigning && (adopted || n.claim.phase != reigning) {
-		n.explainLeader(c)
-		n.seeker.sweep = 0
-	}
-	n.state = following
-	n.claim.copyFrom(c)
-	n.joinCensus(m.from)
-	up.parent, up.hops = m.from, min(m.hops+1, MaxPeers)
-	if !adopted {
-		n.watchForBreak(m)
-	}
-	up.beatAt = n.now
-	if c.size >= up.peakSize || n.now-up.peakAt > (reportBeats+graceBeats)*c.beat {
-		up.peakSize, up.peakAt = c.size, n.now
-	}
-	up.multicast = max(up.multicast-1, 0)
-	up.backlog = m.backlog
-	hushedOthers := n.suspicion.hushing && !adopted
-	n.expectBeat()
-	err := n.deliverRequest(c)
-
-	n.dropChild(m.from)
-	moved := previous.parent != m.from
-	if moved && previous.parent != "" {
-		n.leaveParent(previous, adopted)
-	}
-	n.relay()
-	if hushedOthers {
-		n.tellEveryone()
-	}
-	if adopted && c.phase == standing {
-		n.floodNeighbours(m.from)
-	}
-	if adopted || moved || n.reportIsDue(m) {
-		for range n.reportCopies(m) {
-			n.report()
-		}
-	}
-	n.tryLeaderDirectly()
-	n.announceMerge()
-	return err
-}
-
-// leaveClaimFor drops the claim in hand, if any, for a better one.
-func (n *node) leaveClaimFor(better *claim) {
-	if n.state == following && n.claim.phase == standing {
-		n.graves.bury(n.claim.mark, standing)
-	} else if n.state == following {
-		n.graves.bury(better.succeeds, reigning)
-		switch {
-		case better.cause != causeNone:
-			n.why = fmt.Sprintf("leader %s %v", n.claim.id, better.cause)
-		case n.grip() == late:
-			n.why = fmt.Sprintf("leader %s silent for %v", n.claim.id, n.silence())
-		default:
-			n.why = fmt.Sprintf("leader %s is gone, says its successor", n.claim.id)
-		}
-	}
-	n.contact.forget()
-}
-
-// leaveParent tells the old parent to stop counting this subtree. It is likely to lack the beat too,
-// so it is offered it, and a branch that was cut off turns round in one wave.
-func (n *node) leaveParent(old upstream, adopted bool) {
-	if adopted {
-		if old.hops > 1 {
-			n.offer(old.parent)
-		}
-		return
-	}
-	var f flags
-	if old.hops < n.upstream.hops {
-		f = flagKeep // it may only have missed one beat, and is the shorter way
-	}
-	n.send(old.parent, kindDetach, f)
-	if old.hops > 1 && old.hops <= n.upstream.hops+1 && n.now-old.beatAt > n.claim.beat*9/8 {
-		n.offer(old.parent)
+// offer sends peer the newest beat, and owes it the next in case its report is lost.
+func (n *node) offer(peer string) {
+	if child := n.owe(peer); child.Answer(n.now, n.pace.AnswerGap()) {
+		n.net.Send(peer, message.Heartbeat, n.heartbeat(flagsFor(child)&message.Counted, child.Digest))
 	}
 }
 
-// tryLeaderDirectly keeps the tree shallow. In a crowd only the successors need the leader's ear.
-func (n *node) tryLeaderDirectly() {
-	up := &n.upstream
-	if up.hops == 1 {
-		up.retryGap = n.claim.beat
-		return
-	}
-	if n.now < up.retryAt || n.crowded() && n.claim.place(n.ID) == successorCount {
-		return
-	}
-	up.retryAt = n.now + up.retryGap
-	up.retryGap = min(2*up.retryGap, maxRetryGap*n.claim.beat)
-	n.send(n.claim.id, kindProbe, flagAsking)
-}
+func (n *node) load() time.Duration { return n.pace.Load(n.children.Len()) }
+
+func (n *node) hearsMulticast() bool { return n.state == following && n.uplink.Multicast() }

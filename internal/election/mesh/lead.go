@@ -6,173 +6,175 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/handover"
+	"github.com/doyen/doyen/internal/election/mesh/members"
+	"github.com/doyen/doyen/internal/election/mesh/merge"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
 )
 
-const (
-	// crowdSample is how many strangers a new claimant tells in a crowd. The old tree carries the rest.
-	crowdSample = 48
-	// shortBeats is how long an island may look too small: as long as a branch may search for a new parent.
-	shortBeats = 6
-)
-
-// office is the state of a node that makes a claim.
-type office struct {
-	beatAt          election.Time
-	since           election.Time // the start of the reign
-	announcingUntil election.Time
-	// reportsBy is when a new claim's first reports are in. Until then the inherited figures stand.
-	reportsBy  election.Time
+// reign is the state of a leader, which ends with it.
+type reign struct {
+	since      election.Time
+	beatAt     election.Time // of the next routine beat
+	sentAt     election.Time // of the last beat of any kind
+	reportsBy  election.Time // until then, a count below the inherited one may only lack reports
 	shortSince election.Time // the island has been below the minimum since then
-	lossy      bool          // it was, until then
 
-	countBy      election.Time // the census under way closes by then
-	expected     int           // the routine count as it opened
-	grown        bool          // by a merge, since it opened
-	frozenAt     election.Time // when the last census closed
-	contestUntil election.Time // the merge key stays frozen until then
-
-	superiorSince, superiorUntil election.Time // news of a leader of a higher tier
-
-	challengedSince election.Time
-	handover        handover
+	contest  merge.Contest
+	handover handover.Plan
 }
 
-// beginClaim starts a claim that inherits the last one's knowledge of the island.
-func (n *node) beginClaim(p phase) {
-	old := n.claim
-	if n.state == following {
-		n.graves.bury(old.mark, old.phase)
-	}
-	succeeds := old.mark
-	if old.phase == standing {
-		succeeds = old.succeeds
-	}
-	n.claim = claim{
-		head: head{mark: mark{n.Boot, n.seq}, rank: n.rank(), phase: p, term: n.term, succeeds: succeeds},
-		beat: n.Beat, size: max(old.size-1, 1), depth: old.depth, lag: old.lag, meta: n.Meta,
-	}
-	copy(n.claim.successors[:], slices.DeleteFunc(old.successors[:], func(id string) bool { return id == n.ID }))
-	n.state = claiming
-	n.contact.forget()
-	n.campaign = campaign{since: n.campaign.since, winAt: never, largest: 1}
-	n.office = office{
-		beatAt: n.now + n.Beat, announcingUntil: n.now + n.Beat + old.lag + n.slowestNeighbour(),
-		reportsBy: n.now + n.Beat/4 + old.lag, shortSince: never, countBy: never, superiorUntil: n.now - 1,
-		challengedSince: never,
+// takeOver leads with no inquiry, as the old leader named this node and is known to have gone. If the island
+// may be too small, it must be counted first.
+func (n *node) takeOver(how string, known int) {
+	switch {
+	case !n.mayStand():
+	case n.mayLead(known):
+		n.beginReign(how, n.inheritance(n.expected()))
+	default:
+		n.turn.at = n.now
 	}
 }
 
-func (n *node) beginReign(how string) {
+// inheritance is the last leader's knowledge of the island.
+func (n *node) inheritance(size int) claim.Claim {
+	c := claim.Claim{Size: max(size, 1), Depth: n.claim.Depth, Lag: n.claim.Lag}
+	c.Succeeds = n.claim.Mark
+	copy(c.Successors[:], slices.DeleteFunc(slices.Clone(n.claim.Successors[:]), func(id string) bool { return id == n.ID }))
+	return c
+}
+
+// beginReign makes c this node's claim, and sends its first beat to everybody.
+func (n *node) beginReign(how string, c claim.Claim) {
+	copies := timing.Copies(n.loss(n.uplink.Parent))
+	if n.claim.Boot != 0 && n.uplink.Hops > 1 {
+		n.owe(n.uplink.Parent)
+	}
+	n.endInquiry()
+	everybody := n.everybody()
 	n.term++
-	n.claim.phase, n.claim.term, n.claim.cause = reigning, n.term, causeNone
-	n.office.since, n.campaign.winAt = n.now, never
-	n.resigned, n.seeker.sweep = false, 0
-	n.explain(how)
-}
-
-// announce sends a new claim's first beat to every node that may be in reach.
-func (n *node) announce() {
-	n.advance()
-	if n.hasLongBook() {
-		n.relay()
-		n.floodNeighbours("")
-		if n.claim.phase == standing {
-			return // there may be thousands of candidates, and the neighbours spread the best
+	n.meter.Inherit(n.now, n.claim.Cost)
+	c.Boot, c.Phase, c.Term, c.Cause, c.Beat, c.Meta = n.Boot, claim.Reigning, n.term, n.claim.Cause, n.Beat, n.Meta
+	n.state, n.claim, n.fitness.resigned = leading, c, false
+	n.setPace()
+	overdue := n.pace.Overdue(n.load(), election.Link{RoundTrip: c.Lag})
+	n.reign = reign{since: n.now, beatAt: n.now + n.Beat, reportsBy: n.now + overdue, shortSince: never}
+	n.reporter = members.Reporter{}
+	n.children.Inherit(n.now + overdue)
+	for _, peer := range everybody {
+		if n.owe(peer); n.discovery.Linked(peer) {
+			n.children.Feed(peer, n.now+overdue)
 		}
 	}
-	n.tellEveryone()
-}
+	n.story.then(how)
 
-// tellEveryone sends the claim to the whole address book, or in a crowd to a sample.
-func (n *node) tellEveryone() {
-	entries := n.net.Entries()
-	count := entries
-	if n.hasLongBook() {
-		count = crowdSample
+	n.advance()
+	if !n.pace.Wide() {
+		n.net.Multicast(message.Heartbeat, n.heartbeat(0, 0))
 	}
-	body := n.heartbeat(&n.claim, 0)
-	for i := range min(count, entries) {
-		n.net.Seek((n.seeker.cursor+i)%entries, kindHeartbeat, body)
+	copies = max(min(copies, timing.Fit(n.pace.Beat/2, n.pace.Price(len(everybody))/2+1, copies)), 1)
+	for range copies {
+		n.relay(false)
 	}
 }
 
 // advance makes the next beat.
 func (n *node) advance() {
+	c := &n.claim
 	n.seq++
-	n.claim.seq, n.claim.rank = n.seq, n.rank()
-	if n.Lease != nil && n.claim.phase != standing {
+	c.Seq, c.Rank, c.Cost = n.seq, n.rank(), n.pace.NotableCost()
+	c.Key, c.Census = n.reign.contest.Key(n.now), n.reign.contest.Census()
+	n.reign.sentAt = n.now
+	if n.Lease != nil {
 		n.informLease()
-		n.claim.request = n.Lease.Request(n.now, n.claim.request[:0])
-		n.claim.holding = n.holdsLease()
+		c.Request, c.Holding = n.Lease.Request(n.now, c.Request[:0]), n.holdsLease()
 	}
 }
 
 // publish sends a beat that describes the island as it now is.
-func (n *node) publish(island summary) {
+func (n *node) publish(island members.Summary) {
 	c := &n.claim
-	if n.now >= n.office.reportsBy {
-		c.size, c.depth, c.lag = island.size, island.depth, island.lag
+	if n.hasReports(island) {
+		c.Size, c.Depth, c.Lag = island.Size, island.Depth, island.Lag
 		// A leader that has gone deaf loses its children one by one, which says nothing about them.
-		if n.now-n.heardAt < (graceBeats-1)*n.Beat {
-			for i, r := range island.best {
-				c.successors[i] = r.id
+		if n.hearsIsland() {
+			for i, r := range island.Best {
+				c.Successors[i] = r.ID
 			}
 		}
 	}
 	n.advance()
-	n.relay()
-	n.net.Multicast(kindHeartbeat, n.heartbeat(c, 0))
+	n.relay(true)
+	n.net.Multicast(message.Heartbeat, n.heartbeat(0, 0))
 }
 
-func (n *node) tickOffice() {
-	o := &n.office
-	if n.now >= min(o.countBy, n.campaign.winAt) {
-		n.reviewIsland()
+func (n *node) hasReports(island members.Summary) bool {
+	if island.Size >= n.claim.Size {
+		n.reign.reportsBy = min(n.reign.reportsBy, n.pace.Lagged(n.now))
 	}
-	if n.state != claiming || n.now < o.beatAt {
-		return
+	return n.pace.Lagged(n.now) >= n.reign.reportsBy
+}
+
+func (n *node) hearsIsland() bool { return n.now-n.heardAt < n.pace.Grace()-n.pace.Beat }
+
+// lead sends the routine beat.
+func (n *node) lead() election.Time {
+	r := &n.reign
+	if n.state != leading {
+		return never
 	}
-	if o.beatAt += n.Beat; o.beatAt <= n.now {
-		o.beatAt = n.now + n.Beat
+	if n.now < r.beatAt {
+		return r.beatAt
 	}
-	n.expireChildren()
-	island := n.summarize()
-	if n.leads() {
-		n.endContestIfQuiet()
-		if n.isTooSmall(island) {
-			n.retire(causeTooSmall, "", fmt.Sprintf("the island has %d of the %d nodes that it needs", island.size, n.MinIsland))
-			return
-		}
-		n.considerPreemption(island)
+	n.claim.Beat = n.affordableBeat()
+	n.setPace()
+	if r.beatAt += n.claim.Beat; r.beatAt <= n.now+n.claim.Beat/2 {
+		r.beatAt = n.now + n.claim.Beat
 	}
+	n.expireMembers()
+	island := n.subtree()
+	if n.isTooSmall(island) {
+		n.retire(claim.TooSmall, "", fmt.Sprintf("the island has %d of the %d nodes that it needs", island.Size, n.MinIsland))
+		return n.turn.at
+	}
+	r.contest.Close(n.now, island.Tally, island.Size)
+	r.handover.Challenge(n.now, n.rank(), &island, n.pace.Grace()+2*island.Lag)
 	n.publish(island)
+	return r.beatAt
 }
 
-func (n *node) isTooSmall(island summary) bool {
-	o := &n.office
-	if n.mayLead(island.size) {
-		o.shortSince, o.lossy = never, island.lossy
+// affordableBeat is the configured beat, unless that would fill the channel. It changes only for a good reason,
+// as a measurement is noisy.
+func (n *node) affordableBeat() time.Duration {
+	limit := message.MaxBeat
+	if n.Lease != nil {
+		limit = n.MaxBeat
+	}
+	beat := timing.BeatFor(n.Beat, limit, n.meter.Airtime(), n.claim.Size-1, n.children.Multicast(), n.Lease != nil)
+	if beat != n.Beat && (beat-n.claim.Beat).Abs() < n.claim.Beat/8 {
+		return n.claim.Beat
+	}
+	return beat.Truncate(time.Microsecond)
+}
+
+// isTooSmall waits for as long as a branch may be looking for a new parent.
+func (n *node) isTooSmall(island members.Summary) bool {
+	r := &n.reign
+	if n.mayLead(island.Size) {
+		r.shortSince = never
 		return false
 	}
-	o.shortSince = min(o.shortSince, n.now)
-	beats := time.Duration(shortBeats)
-	if o.lossy || island.lossy {
-		beats += lossyGraceBeats
-	}
-	return n.now-o.shortSince >= n.Patience+beats*n.Beat+2*n.claim.lag
+	r.shortSince = min(r.shortSince, n.now)
+	return n.now-r.shortSince >= n.patience()+2*n.pace.Grace()+2*n.claim.Lag
 }
 
-// reviewIsland acts on reports between beats.
+// reviewIsland acts on reports between beats. A stale first successor would make the next failover slow.
 func (n *node) reviewIsland() {
-	island := n.summarize()
-	switch {
-	case n.claim.phase == standing:
-		n.reviewCampaign(island)
-	case n.now < n.office.reportsBy:
-		n.tree.reviewAt = n.office.reportsBy
-		n.office.countBy = max(n.office.countBy, n.office.reportsBy)
-	case n.closeCensus(island) || island.best[0].id != n.claim.successors[0]:
-		// A stale first successor would make the next failover slow, or give it to the wrong node.
+	island := n.subtree()
+	if n.reign.contest.Close(n.now, island.Tally, island.Size) ||
+		n.hasReports(island) && n.hearsIsland() && island.Best[0].ID != n.claim.Successors[0] {
 		n.publish(island)
 	}
 }

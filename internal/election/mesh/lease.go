@@ -1,18 +1,22 @@
 package mesh
 
-import "github.com/doyen/doyen/internal/election"
+import (
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+)
 
 // In majority mode the election only picks who asks for the lease, and carries its mail. Nothing in this
 // package can make two holders: that is decided by the lease alone.
 
+// maxRoundsAtOnce is more than the lease has steps. A node that is the only voter takes them all in one call.
 const maxRoundsAtOnce = 8
 
 // informLease tells the lease whom this node now follows.
 func (n *node) informLease() {
 	var leader string
 	var boot election.Boot
-	if n.state != orphan && n.claim.phase == reigning {
-		leader, boot = n.claim.id, n.claim.boot
+	if n.state != leaderless {
+		leader, boot = n.claim.ID, n.claim.Boot
 	}
 	if boot != n.elected {
 		n.elected = boot
@@ -20,29 +24,32 @@ func (n *node) informLease() {
 	}
 }
 
-func (n *node) deliverRequest(c *claim) error {
+func (n *node) deliverRequest(c *claim.Claim) error {
 	if n.Lease == nil {
 		return nil
 	}
-	if n.informLease(); c.phase != reigning {
-		return nil
-	}
-	return n.Lease.OnRequest(n.now, c.request)
+	n.informLease()
+	return n.Lease.OnRequest(n.now, c.Request)
 }
 
-func (n *node) carryLease() {
+// carryLease sends the rounds and reports that the lease asks for. A round goes out only when the channel has
+// had time for the one before, so a lease that is short of votes cannot bury their answers.
+func (n *node) carryLease() election.Time {
 	n.informLease()
-	// The elected node votes too, so one round can complete a step and call for the next.
-	for round := 0; round < maxRoundsAtOnce && n.leads() && n.Lease.WantsRound(); round++ {
-		n.publish(n.summarize())
+	for round := 0; round < maxRoundsAtOnce && n.state == leading && n.Lease.WantsRound(); round++ {
+		if at := n.reign.sentAt + n.pace.RoundGap(); n.now < at {
+			return min(at, n.Lease.Deadline())
+		}
+		n.publish(n.subtree())
 	}
-	if n.elected != 0 && n.state == following && n.Lease.WantsReport() {
+	if n.state == following && n.Lease.WantsReport() {
 		n.report()
 	}
+	return n.Lease.Deadline()
 }
 
 func (n *node) holdsLease() bool {
-	if n.Lease == nil || !n.leads() {
+	if n.Lease == nil || n.state != leading {
 		return false
 	}
 	tenure := n.Lease.Holder()

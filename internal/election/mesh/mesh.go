@@ -1,40 +1,35 @@
 // Package mesh elects one leader in every island of a network whose links may be lossy, one-way, many
-// hops long or gone. docs/mesh.md explains it at length.
+// hops long or gone. docs/mesh.md teaches it.
 //
 // There is one rule: follow the best live claim that you hear over a two-way link, and pass it on.
-// A node is always in one of three states:
 //
-//   - It follows another node's claim (follow.go). It relays each beat to its children (tree.go), reports
-//     to its parent (report.go), and when a beat is late it asks around before it gives up (suspect.go).
-//   - It is an orphan, with no claim. It waits its turn and then stands (elect.go).
-//   - It makes a claim of its own, as a candidate and then as leader (lead.go), until it hands over
-//     (handover.go) or meets a better leader (merge.go).
-//
-// In every state it looks for the peers that its island lacks (seek.go).
+// The packages below this one hold the state and make the decisions. Each states its invariant in its first
+// comment, and none can see the node. This package is the coordinator: it gives them the facts, and sends
+// the packets that they call for.
 package mesh
 
 import (
-	"time"
+	"slices"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/detector"
+	"github.com/doyen/doyen/internal/election/mesh/discovery"
+	"github.com/doyen/doyen/internal/election/mesh/handover"
+	"github.com/doyen/doyen/internal/election/mesh/inquiry"
+	"github.com/doyen/doyen/internal/election/mesh/members"
+	"github.com/doyen/doyen/internal/election/mesh/merge"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/mesh/tree"
 )
 
 // MaxPeers is the largest group.
-const MaxPeers = 10_000
+const MaxPeers = message.MaxHops
 
 // Spec describes mesh to the engine.
 var Spec = election.Spec{
-	Name: "mesh", Code: 1, MaxPeers: MaxPeers, Adaptive: true,
-	Kinds: []election.KindInfo{
-		kindHeartbeat: {Name: "Heartbeat"},
-		kindReport:    {Name: "Report"},
-		kindProbe:     {Name: "Probe"},
-		kindAnswer:    {Name: "Answer"},
-		kindDetach:    {Name: "Detach"},
-		kindRival:     {Name: "Rival"},
-		kindMerged:    {Name: "Merged"},
-		kindCount:     {Name: "Count"},
-	},
+	Name: "mesh", Code: 1, MaxPeers: MaxPeers, Adaptive: true, Kinds: message.Kinds,
 	New: func(now election.Time, s election.Settings, net election.Network) election.Algorithm {
 		return newNode(now, s, net)
 	},
@@ -42,174 +37,193 @@ var Spec = election.Spec{
 
 const never = election.Never
 
+// state is whom a node takes for its leader. An inquiry runs beside the first two, and changes neither
+// until it has a verdict.
 type state uint8
 
 const (
-	orphan state = iota
+	leaderless state = iota
 	following
-	claiming
+	leading
 )
 
 type node struct {
 	election.Settings
-	net election.Network
-	now election.Time // of the call in progress
+	net  election.Network
+	now  election.Time // of the call in progress
+	due  election.Time
+	pace timing.Pace
 
 	heardAt election.Time // when any message last came
 
-	state state
-	claim claim  // the one followed or made; on an orphan, the last one
-	seq   uint64 // of this node's own last beat, in whatever term
-	term  uint64 // the highest seen
+	state   state
+	claim   claim.Claim // the leader's newest beat; on a leaderless node, the last that it had
+	seq     uint64      // of this node's own last beat, in whatever claim
+	term    uint64      // the highest seen
+	past    past
+	fitness fitness
 
-	eligible   bool
-	leaving    bool
-	resigned   bool          // since it last led, so it does not preempt its way back
-	asideUntil election.Time // it does not stand before this, having just handed over
+	uplink   tree.Uplink
+	children tree.Children
+	members  members.Table
+	reporter members.Reporter
 
-	upstream  upstream
-	suspicion suspicion
-	graves    graves
-	tree      tree
-	campaign  campaign
-	straggler straggler
-	office    office
-	contact   contact
-	count     count
-	merges    merges
-	seeker    seeker
+	detector detector.Detector
+	outages  detector.Outages
+	turn     turn
+	inquiry  inquiry.Inquiry
+	campaign inquiry.Campaign
 
-	view    election.View
-	why     string // the cause of the next change of view
-	elected election.Boot
-	in      message
-	out     []byte
+	reign    reign
+	presence handover.Presence
+	border   merge.Border
+	notices  merge.Notices
+
+	discovery discovery.Discovery
+	meter     timing.Meter
+	budget    timing.Budget
+
+	story   story
+	elected election.Boot // as the lease was last told
+	in      message.Message
+	out     message.Writer
 	answer  []byte // the lease's part of a report
 }
 
+// past is what a node keeps of leaders that it has left.
+type past struct {
+	claim.Tombstones
+	farewell claim.Claim // the last retired claim, for nodes that missed it
+}
+
 func newNode(now election.Time, s election.Settings, net election.Network) *node {
-	n := &node{Settings: s, net: net, now: now, eligible: !s.Ineligible, asideUntil: now}
-	n.view.Reason = "starting"
-	n.suspicion.next, n.tree.reviewAt, n.contact.probeAt = never, never, never
-	n.startSeeking()
-	n.awaitTurn(n.firstTurn())
+	n := &node{
+		Settings: s, net: net, now: now, due: now, fitness: fitness{eligible: !s.Ineligible, asideUntil: now},
+		discovery: discovery.New(now, net.Entries(), uint64(s.Boot)), meter: timing.NewMeter(now), budget: timing.NewBudget(now),
+	}
+	n.story.view.Reason = "starting"
+	n.setPace()
+	n.turn = turn{at: now + max(s.Beat, s.Patience/2), first: true}
 	return n
 }
 
 func (n *node) Receive(now election.Time, from election.Message) error {
-	if from.Kind > kindCount {
+	if !message.Known(from.Kind) {
 		return nil
 	}
 	m := &n.in
-	if err := m.decode(from, n.net); err != nil {
+	if err := m.Decode(from, n.net); err != nil {
 		return err
 	}
-	if m.majority != (n.Lease != nil) {
+	if m.Kind != message.Train && m.Has(message.Majority) != (n.Lease != nil) {
 		return election.Mismatch("the sender runs in the other mode; give all nodes the same mode")
 	}
-	n.now, n.heardAt = now, now
+	n.begin(now)
 	defer n.settle()
-	m.proved = n.isRecent(m)
-	n.noticeRestart(m.from)
-	if m.proved {
-		n.term = max(n.term, m.claim.term)
-		n.noteNeighbour(m.from)
-		n.watchStraggler(m)
+	if m.Kind == message.Train {
+		n.meter.Arrive(now, m.From, m.Train, m.Index, n.net.Link(m.From), n.pace.Beat)
+		return nil
 	}
-	switch from.Kind {
-	case kindHeartbeat:
-		return n.onHeartbeat(m)
-	case kindReport:
+	if m.Has(message.Measure) && !m.Multicast {
+		defer n.sendTrain(m.From)
+	}
+	n.heardAt = now
+	n.noticeRestart(m.From)
+	if m.Proved = now-m.Heard <= n.pace.Proof(n.hearsMulticast(), m.Load, n.net.Link(m.From)); m.Proved {
+		n.term = max(n.term, m.Claim.Term)
+		n.noteLink(m.From)
+	}
+	n.noteProgress(m)
+	return n.dispatch(m)
+}
+
+func (n *node) dispatch(m *message.Message) error {
+	switch phase := m.Claim.Phase; {
+	case m.Kind == message.Heartbeat && phase == claim.Reigning:
+		return n.onBeat(m)
+	case m.Kind == message.Heartbeat && phase == claim.Retired:
+		return n.onFarewell(m)
+	case m.Kind == message.Heartbeat:
+		n.onCandidate(m)
+	case m.Kind == message.Report:
 		return n.onReport(m)
-	case kindProbe:
+	case m.Kind == message.Probe:
 		n.onProbe(m)
-	case kindAnswer:
-		n.onAnswer(m)
-	case kindDetach:
+	case m.Kind == message.Answer && m.Proved:
+		n.reconcile(m)
+	case m.Kind == message.Detach:
 		n.onDetach(m)
-	case kindRival:
-		n.onRival(m)
-	case kindMerged:
-		n.onMerged(m)
-	case kindCount:
-		n.collect(m)
+	case m.Kind == message.Rival, m.Kind == message.Merged:
+		n.onMergeNews(m)
 	}
 	return nil
 }
 
-func (n *node) Deadline() election.Time {
-	due := min(n.seeker.next, n.tree.reviewAt, n.contact.probeAt)
-	switch n.state {
-	case orphan:
-		due = min(due, n.campaign.standAt)
-	case following:
-		due = min(due, n.suspicion.next)
-	case claiming:
-		due = min(due, n.office.beatAt, n.office.countBy, n.campaign.winAt)
-	}
-	if n.Lease != nil {
-		due = min(due, n.Lease.Deadline())
-	}
-	return due
-}
+func (n *node) Deadline() election.Time { return n.due }
 
 func (n *node) Tick(now election.Time) {
-	n.now = now
+	n.begin(now)
 	if n.Lease != nil {
 		n.Lease.Tick(now)
-	}
-	if now >= n.contact.probeAt {
-		n.keepContact()
-	}
-	if n.state == following && now >= n.suspicion.next {
-		n.investigate()
-	}
-	if n.state == orphan && now >= n.campaign.standAt {
-		n.takeTurn()
-	}
-	if now >= n.tree.reviewAt {
-		n.review()
-	}
-	if n.state == claiming {
-		n.tickOffice()
-	}
-	if now >= n.seeker.next { // last, as the others may start a sweep
-		n.seek()
 	}
 	n.settle()
 }
 
-// settle ends every call: it serves the lease and brings the view up to date.
+// begin starts every call.
+func (n *node) begin(now election.Time) {
+	n.now = now
+	n.setPace()
+	if now-n.due > n.pace.Beat/2 {
+		n.recoverFromStall()
+	}
+}
+
+// settle ends every call. Each step does whatever the time and the state call for, whichever event brought
+// that about, and says when it is next due.
 func (n *node) settle() {
-	if n.state == following && n.outranksCandidate(&n.claim.head) {
-		n.stand()
-	}
+	due := n.inquire()
+	due = min(due, n.lead(), n.reviewSubtree(), n.watchBorder(), n.measureFirst(), n.discover())
 	if n.Lease != nil {
-		n.carryLease()
+		due = min(due, n.carryLease())
 	}
+	n.due = max(due, n.now+1)
 	n.refreshView()
 }
 
-// beat is the period in force: the leader's, so that nodes with different settings agree on what is late.
-func (n *node) beat() time.Duration {
-	if n.state == following {
-		return n.claim.beat
+// setPace gathers the measurements from which all timing follows.
+func (n *node) setPace() {
+	p := timing.Pace{Beat: n.Beat, Size: n.claim.Size, Backlog: n.net.Backlog()}
+	switch {
+	case n.state != leaderless:
+		p.Beat = n.claim.Beat
+	case n.inquiry.Active():
+		p.Beat, p.Size = n.inquiry.Claim.Beat, n.net.GroupSize()
+	default:
+		p.Size = n.net.GroupSize()
 	}
-	return n.Beat
+	if p.Cost = n.meter.Cost(p.Beat); n.state != leading {
+		p.Cost = max(p.Cost, n.claim.Cost)
+	}
+	n.pace = p
 }
 
-func (n *node) rank() rank { return rank{n.ID, n.Tier, n.Priority} }
+func (n *node) rank() claim.Rank { return claim.Rank{ID: n.ID, Tier: n.Tier, Priority: n.Priority} }
 
-func (n *node) canLead() bool { return n.eligible && !n.Witness }
+// place is this node's place in the line of succession.
+func (n *node) place() int {
+	if place := n.claim.Place(n.ID); place < claim.Line {
+		return place
+	}
+	return max(n.placeByID(), claim.Line)
+}
 
-// mayLead reports that an island of this size is large enough. In majority mode the lease decides that.
-func (n *node) mayLead(size int) bool { return n.Lease != nil || size >= n.MinIsland }
+// placeByID stands in for the place where no leader has named it, as ranks are often equal but for their ids.
+func (n *node) placeByID() int {
+	below, _ := slices.BinarySearch(n.Members, n.ID)
+	return len(n.Members) - 1 - below
+}
 
-// leads reports that this node has won an election. In majority mode it may still lack the lease.
-func (n *node) leads() bool { return n.state == claiming && n.claim.phase == reigning }
-
-// hasLeader reports that this node makes or follows the claim of a winner.
-func (n *node) hasLeader() bool { return n.state != orphan && n.claim.phase == reigning }
-
-// shares reports that h is a beat, old or new, of the claim that this node follows or makes.
-func (n *node) shares(h *head) bool { return n.state != orphan && h.boot == n.claim.boot }
+// shares reports that h is a beat, old or new, of the reign that this node follows or has.
+func (n *node) shares(h *claim.Head) bool {
+	return n.state != leaderless && h.Boot == n.claim.Boot && h.Phase == claim.Reigning
+}

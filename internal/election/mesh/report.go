@@ -1,148 +1,159 @@
 package mesh
 
-import "time"
+import (
+	"time"
 
-// Reports run up the tree, and tell the leader what its island holds.
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/inquiry"
+	"github.com/doyen/doyen/internal/election/mesh/members"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+)
 
-// summary describes a subtree.
-type summary struct {
-	size, depth int
-	lag         time.Duration
-	lossy       bool
-	best        [successorCount]rank
-	challenger  rank // the best node that would preempt the leader
-	straggler   bool // a node in it sees one
+// This file is a report's way up the tree.
 
-	census uint64
-	tally  int // nodes that have answered that census through this one
-}
-
-// differs ignores the measurements, which drift all the time and can wait for a routine report.
-func (s summary) differs(other summary) bool {
-	s.lag, s.lossy = other.lag, other.lossy
-	return s != other
-}
-
-func (s *summary) consider(r rank) {
-	for i := range s.best {
-		if r.id == s.best[i].id {
-			return // a node that has just moved shows up under two children
+func (n *node) onReport(m *message.Message) error {
+	switch h := &m.Claim.Head; {
+	case n.shares(h) && n.state == following && m.From == n.uplink.Parent: // sent before the two changed places
+	case n.shares(h):
+		r := n.readReport(m)
+		if n.members.Take(m.From, r, m.Page) {
+			n.reviewSoon()
 		}
-		if r.beats(s.best[i]) {
-			r, s.best[i] = s.best[i], r
+		n.children.Keep(n.now, m.From, r.Until, m.Has(message.Multicast)).Digest = n.members.Digest(m.From)
+		if n.Lease != nil && len(m.Answer) > 0 {
+			return n.Lease.OnAnswer(n.now, m.Answer)
+		}
+	case n.inquiry.Concerns(h) && n.inquiry.Role >= inquiry.Member && !n.lacksBeat(m):
+		if m.From != n.inquiry.Parent {
+			n.inquiry.Replies.Take(m.From, n.readReport(m), members.Page{})
+		}
+	case !n.reconcile(m):
+		n.send(m.From, message.Answer, 0)
+	}
+	return nil
+}
+
+// readReport adds the link that a report came over.
+func (n *node) readReport(m *message.Message) members.Report {
+	link, load := n.net.Link(m.From), n.load()
+	r := members.Report{Summary: m.Summary, Seq: m.Claim.Seq, Hops: m.Hops, Eligible: m.Has(message.Eligible), At: n.now}
+	r.Depth, r.Lag = min(r.Depth+1, message.MaxHops), min(r.Lag+link.RoundTrip, message.MaxLag)
+	if m.Hops == 1 && n.state == following && n.shares(&m.Claim.Head) {
+		r.Depth, r.Lag = 0, 0 // a child of the leader that has only borrowed a beat
+	}
+	r.Lossy = r.Lossy || timing.IsLossy(link)
+	r.Until = n.now + n.pace.ReportPeriod(m.Has(message.Multicast), 0) + n.pace.Overdue(load, link)
+	return r
+}
+
+func (n *node) onDetach(m *message.Message) {
+	switch r, h := n.members.Report(m.From), &m.Claim.Head; {
+	case n.inquiry.Concerns(h):
+		if n.inquiry.Replies.Drop(m.From); m.From == n.inquiry.Parent {
+			n.inquiry.Prolong(n.now)
+		}
+	case h.Phase == claim.Standing:
+	case n.shares(h) && r != nil && (h.Seq < r.Seq || h.Seq == r.Seq && m.Hops > r.Hops): // it has come back since
+	case n.shares(h) && m.Has(message.Moved):
+		n.members.Release(m.From, n.now+n.pace.Grace())
+		n.children.Release(m.From, n.now+n.pace.Grace())
+	default:
+		n.disown(m.From)
+		if m.Trust == claim.Fresh && h.Phase == claim.Reigning {
+			n.meetLeader(m)
 		}
 	}
 }
 
-// summarize describes the tree below this node. A claimant is not its own successor.
-func (n *node) summarize() summary {
-	s := summary{size: 1, straggler: n.seesStraggler(), census: n.claim.census, tally: n.tally()}
+// disown stops feeding and counting a peer.
+func (n *node) disown(peer string) {
+	if n.children.Drop(peer); n.members.Drop(peer) {
+		n.reviewSoon()
+	}
+}
+
+func (n *node) expireMembers() {
+	for _, child := range n.members.Expire(n.pace.Lagged(n.now)) {
+		if c := n.children.Find(child); c != nil && c.Regular {
+			c.Regular = false
+			n.discovery.Lost(n.now, child)
+		}
+		n.reviewSoon()
+	}
+}
+
+// joinCensus gives the children a short time to show that they are still there, if the beat opens a count.
+func (n *node) joinCensus() {
+	n.members.Demand(n.claim.Census, func(child string) election.Time {
+		return n.now + n.pace.Overdue(n.load(), n.net.Link(child)) - n.pace.Moment()
+	})
+}
+
+// subtree describes this node and those below it. A leader is not its own successor.
+func (n *node) subtree() members.Summary {
+	own := members.Summary{Census: n.claim.Census}
 	if n.state == following && n.canLead() {
-		s.best[0] = n.rank()
+		own.Best[0] = n.rank()
 	}
 	if n.challenges() {
-		s.challenger = n.rank()
+		own.Challenger = n.rank()
 	}
-	if n.claim.phase == standing {
-		s.lag = n.slowestNeighbour() // the wave may still be crossing that link
-	}
-	for i := range n.tree.children {
-		c := &n.tree.children[i]
-		if c.boot != n.claim.boot {
-			continue
-		}
-		s.size, s.depth = min(s.size+c.size, maxSize), max(s.depth, c.depth)
-		s.lag, s.lossy = max(s.lag, c.lag), s.lossy || c.lossy
-		s.straggler = s.straggler || c.straggler && n.claim.phase == standing
-		for _, r := range c.best {
-			s.consider(r)
-		}
-		if c.challenger.beats(s.challenger) {
-			s.challenger = c.challenger
-		}
-	}
-	return s
+	return n.members.Summarise(n.ID, own, 0)
 }
 
-func (n *node) reportPeriod() time.Duration {
-	if n.state == following && n.upstream.multicast > 0 {
-		return multicastReportBeats * n.claim.beat
+func (n *node) reportOnBeat(m *message.Message, link election.Link, moved bool) {
+	if !m.Multicast {
+		n.reporter.Pager.Acknowledge(m.Digest)
 	}
-	return reportBeats * n.beat()
+	short := !n.mayLead(n.claim.Size) // the leader steps down unless more nodes report
+	copies := n.reporter.OnBeat(n.now, n.pace, members.Acknowledgement{
+		Link: link, Load: m.Load, Heard: m.Heard, ByMulticast: m.Multicast, HearsMulticast: n.uplink.Multicast(),
+		Counted: m.Multicast || m.Has(message.Counted), Moved: moved,
+		Urgent: n.claim.Census != 0 || short || n.challenges() && n.reporter.Last.Challenger.ID == "",
+	})
+	for range copies {
+		n.report()
+	}
 }
 
-// reportIsDue needs no timer. Each beat shows whether the parent counts this node and when it last heard
-// it, so a lost report is sent again with the next beat.
-func (n *node) reportIsDue(m *message) bool {
-	sinceReport := n.now - n.tree.reportedAt
-	if m.backlog > n.claim.beat/2 && sinceReport < n.claim.beat+2*m.backlog {
-		return false // the last may still be waiting its turn, and another would only lengthen the queue
-	}
-	link := n.net.Link(m.from)
-	routine := n.reportPeriod() - n.claim.beat/2
-	unacknowledged := routine + link.RoundTrip
-	if m.multicast {
-		unacknowledged += n.claim.beat // this beat's acknowledgement comes apart, and may come after it
-	}
-	return sinceReport > routine || n.now-m.heard > unacknowledged || lossOf(link) > lossyAbove ||
-		!m.multicast && !m.has(flagCounted) && sinceReport > link.RoundTrip ||
-		n.hasNewsForLeader() || n.tree.reportedMulticast != (n.upstream.multicast > 0)
-}
+func (n *node) report() { n.reportTo(n.uplink.Parent) }
 
-// hasNewsForLeader reports that the leader, or candidate, is about to decide by what it is told.
-func (n *node) hasNewsForLeader() bool {
-	return n.claim.census != 0 || n.isShort() || n.tree.reported.straggler || n.challenges() && n.tree.reported.challenger.id == ""
-}
-
-// isShort reports that the leader counts too few nodes, and will step down unless more report.
-func (n *node) isShort() bool { return n.claim.phase == reigning && !n.mayLead(n.claim.size) }
-
-// reportCopies insists once a repeated report has gone unheard too, if the leader may need this node's count.
-func (n *node) reportCopies(m *message) int {
-	patience := n.reportPeriod() + 2*n.claim.beat
-	if n.isShort() {
-		patience = n.claim.beat * 3 / 2
+func (n *node) reportTo(parent string) {
+	s := n.subtree()
+	f := n.measure(parent)
+	if n.uplink.Multicast() && parent == n.uplink.Parent {
+		f |= message.Multicast
 	}
-	if n.MinIsland > 1 && n.now-m.heard > patience+allowance(n.net.Link(m.from)) {
-		return insistence
-	}
-	return 1
-}
-
-func (n *node) report() {
-	n.tree.reported, n.tree.reportedAt, n.tree.reviewAt = n.summarize(), n.now, never
-	var f flags
-	if n.tree.reportedMulticast = n.upstream.multicast > 0; n.tree.reportedMulticast {
-		f = flagMulticast
-	}
-	if n.tree.reported.straggler {
-		f |= flagStraggler
-	}
-	n.answer = n.answer[:0]
-	if n.Lease != nil && n.claim.phase == reigning {
+	n.reporter.Sent(n.now, s, n.uplink.Multicast())
+	if n.answer = n.answer[:0]; n.Lease != nil {
 		n.answer = n.Lease.Answer(n.now, n.answer)
 	}
-	s := n.tree.reported
-	s.tally = n.answerCensus()
-	w := n.compose(f, &n.claim.head)
-	w.summary(&s)
-	w.bytes(n.answer)
-	n.net.Send(n.upstream.parent, kindReport, *w)
+	room := n.out.Report(n.leaderStance(f), &n.claim.Head, &s, n.answer)
+	page := n.reporter.Pager.Next(&n.members, n.ID, room)
+	n.net.Send(parent, message.Report, n.out.Page(page))
+	if len(page.Names) > 0 && !page.Last {
+		n.reporter.ReviewBy(n.now + max(n.pace.Moment(), n.pace.Gap(n.pace.Size)))
+	}
 }
 
-func (n *node) reviewSoon() {
-	n.tree.reviewAt = min(n.tree.reviewAt, n.now+n.beat()/reviewDelay)
+func (n *node) reviewSoon() { n.reporter.ReviewBy(n.now + n.reviewDelay()) }
+
+// reviewDelay gathers several changes below into one report.
+func (n *node) reviewDelay() time.Duration {
+	return max(n.pace.Moment(), min(n.pace.Round(), n.pace.Beat))
 }
 
-// review acts on a change in the subtree ahead of the next routine report or beat.
-func (n *node) review() {
-	n.tree.reviewAt = never
-	switch n.state {
-	case following:
-		if n.summarize().differs(n.tree.reported) {
+// reviewSubtree acts on a change below this node ahead of the next routine report or beat.
+func (n *node) reviewSubtree() election.Time {
+	if n.reporter.Review(n.now) {
+		switch {
+		case n.state == leading:
+			n.reviewIsland()
+		case n.state == following && (n.subtree().Differs(n.reporter.Last) || n.reporter.Pager.Unsent(&n.members, n.ID)):
 			n.report()
 		}
-	case claiming:
-		n.reviewIsland()
 	}
+	return n.reporter.ReviewAt()
 }

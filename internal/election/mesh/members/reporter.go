@@ -1,0 +1,88 @@
+package members
+
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+)
+
+// Reporter decides when a follower reports. It needs no timer for that: each beat shows whether the parent
+// counts this node and when it last heard it, so a lost report is sent again with the next beat.
+type Reporter struct {
+	Last  Summary // as it was last reported
+	Pager Pager
+
+	at        election.Time
+	multicast bool   // as it was last reported
+	random    uint64 // so that nodes that found a leader together report apart
+	staggered bool
+	reviewing bool
+	reviewAt  election.Time
+}
+
+// NewReporter starts afresh for another leader. The seed differs between nodes.
+func NewReporter(seed uint64) Reporter { return Reporter{random: seed} }
+
+// share is a random part of d, which differs after each report.
+func (r *Reporter) share(d time.Duration) time.Duration { return d / 256 * time.Duration(r.random>>56) }
+
+// Acknowledgement is what a beat shows of the parent.
+type Acknowledgement struct {
+	Link  election.Link
+	Load  time.Duration
+	Heard election.Time // when this node sent the newest packet that the parent had
+
+	ByMulticast, HearsMulticast bool
+	Counted                     bool
+	Moved                       bool // the parent is a new one
+	Urgent                      bool // the leader is about to decide by what it is told
+}
+
+// OnBeat returns how many copies of a report a beat calls for.
+func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) int {
+	since, period := now-r.at, p.ReportPeriod(a.HearsMulticast, a.Load)
+	routine := period - p.Beat/2
+	unheard := now - a.Heard - routine - a.Link.RoundTrip
+	if a.ByMulticast {
+		unheard -= p.Beat // this beat's acknowledgement comes apart, and may come after it
+	}
+	switch {
+	case a.Moved:
+		return 1
+	case a.Load > p.Beat/2 && since < p.Beat+2*a.Load+r.share(a.Load):
+		return 0 // the last may still be waiting its turn, and another would only lengthen the queue
+	case unheard > 2*p.Beat && p.Wide():
+		return timing.Insistence // the repeats have gone unheard too, and the link is about to lose its proof
+	case since > routine || !r.staggered && since > r.share(routine):
+		r.staggered = true
+		return 1
+	case unheard > 0 || timing.IsLossy(a.Link) || a.Urgent || !a.Counted && since > a.Link.RoundTrip || r.multicast != a.HearsMulticast:
+		return 1
+	}
+	return 0
+}
+
+// Sent notes a report.
+func (r *Reporter) Sent(now election.Time, s Summary, multicast bool) {
+	r.Last, r.at, r.multicast, r.reviewing = s, now, multicast, false
+	r.random = r.random*6364136223846793005 + 1442695040888963407 // Knuth's generator
+}
+
+// ReviewBy asks for a look at the subtree by the given time, as something in it has changed.
+func (r *Reporter) ReviewBy(at election.Time) { r.reviewAt, r.reviewing = min(r.ReviewAt(), at), true }
+
+// ReviewAt is when that look is due.
+func (r *Reporter) ReviewAt() election.Time {
+	if !r.reviewing {
+		return election.Never
+	}
+	return r.reviewAt
+}
+
+// Review reports, once, that it is due.
+func (r *Reporter) Review(now election.Time) bool {
+	due := now >= r.ReviewAt()
+	r.reviewing = r.reviewing && !due
+	return due
+}

@@ -1,0 +1,112 @@
+package timing
+
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
+
+// Train is how many packets a peer sends back to back when it is asked to: two short ones, and then one
+// of a heartbeat's length.
+const Train = 3
+
+// maxDoublings takes the wait between unanswered requests from a moment to the length of a node's memory.
+const maxDoublings = 14
+
+// Meter measures what a packet costs. A round trip cannot tell a long link from a narrow one, but the gaps
+// in a train can: each is the time that the later packet took. If the long packet took longer than the
+// short one, the limit is a channel, which all nodes share. If not, it is a slow host.
+type Meter struct {
+	cost     time.Duration
+	shared   bool
+	measured bool
+	dueAt    election.Time
+
+	peer     string // whose train is awaited
+	train    uint64
+	next     int // the packet of it
+	lastAt   election.Time
+	shortGap time.Duration
+	misses   int // requests since the last train
+	askedAt  election.Time
+}
+
+// NewMeter wants a measurement at once.
+func NewMeter(now election.Time) Meter { return Meter{dueAt: now, askedAt: now} }
+
+// Bound takes a round trip. Until a train has come, half of one is the best guess, and an upper bound.
+func (m *Meter) Bound(roundTrip time.Duration) {
+	if !m.measured {
+		m.cost = roundTrip / 2
+	}
+}
+
+// Inherit takes the last leader's figure until this node has its own, which it now wants.
+func (m *Meter) Inherit(now election.Time, cost time.Duration) {
+	m.cost, m.dueAt = max(m.cost, cost), now
+}
+
+// Cost is the time that one packet takes. A guess is capped, as a long round trip is more often a long link.
+func (m *Meter) Cost(beat time.Duration) time.Duration {
+	if !m.measured {
+		return min(m.cost, beat/32)
+	}
+	return m.cost
+}
+
+// FirstDueAt is when to ask for a train even with nothing else to say, as the node has no measurement yet.
+func (m *Meter) FirstDueAt() election.Time {
+	if m.measured {
+		return election.Never
+	}
+	return m.dueAt
+}
+
+// Airtime is the part of the cost that every node on the channel bears.
+func (m *Meter) Airtime() time.Duration {
+	if m.shared {
+		return m.cost
+	}
+	return 0
+}
+
+// Ask reports that the next message to peer should ask for a train. A leader measures for its whole island,
+// and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
+func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
+	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Round()
+	if p.Cost = m.cost; !due || m.measured && !leads && p.NotableCost() == 0 {
+		return false
+	}
+	m.peer, m.next, m.askedAt = peer, 0, now
+	// The peer may be of a release that sends no trains.
+	m.dueAt, m.misses = now+min(p.Timeout(l)<<(m.misses/2), Memory*p.Beat), min(m.misses+1, 2*maxDoublings)
+	return true
+}
+
+// Arrive takes one packet of a train. A train with a packet missing or out of order is of no use.
+func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, l election.Link, beat time.Duration) {
+	gap := now - m.lastAt
+	switch {
+	case peer != m.peer:
+		return
+	case index == 0:
+		m.train = train
+	case train != m.train || index != m.next:
+		m.next = 0
+		return
+	case index == 1:
+		m.shortGap = gap
+	default:
+		// Two gaps, of which a stall spoils one at most: a heartbeat is at most twice a short packet.
+		m.record(now, min(gap, 2*m.shortGap), l, beat)
+	}
+	m.next, m.lastAt = index+1, now
+}
+
+func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
+	m.cost, m.shared, m.measured = cost, cost > m.shortGap+m.shortGap/8, true
+	m.peer, m.misses, m.dueAt = "", 0, now+Memory/4*beat
+	if cost > l.RoundTrip { // either is out of date
+		m.dueAt = now + 4*graceBeats*beat
+	}
+}
