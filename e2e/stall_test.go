@@ -58,7 +58,11 @@ func TestLeaderWhoseCommandsExecHangsHandsOver(t *testing.T) {
 	g := onLAN(t, 3)
 	old := g.withHungCommand()
 	g.await("another holder", func() bool { return slices.ContainsFunc(g.without(old), (*node).holdsVIP) })
-	old.awaitLog("the command has not started")
+	g.await("the problem to be named", func() bool {
+		_, status := old.get("/v1/status")
+		_, problem, _ := strings.Cut(status, `"problem":`)
+		return strings.Contains(problem, "the command has not started")
+	})
 }
 
 // watchdogs lists the ids of the node's watchdogs, from the instant of their exec.
@@ -102,6 +106,53 @@ func TestLeaderWhoseWatchdogIsStoppedAtBirthHandsOver(t *testing.T) {
 	g.agree(g.nodes...).awaitWrites()
 	old.stop()
 	g.workersTookTurns()
+}
+
+// stopNextChild stops the node's next child as soon as it exists, and reports whether that was before its exec.
+func (n *node) stopNextChild(lists []*os.File) (early bool) {
+	text := make([]byte, 64)
+	for giveUp := time.Now().Add(beats(10)); time.Now().Before(giveUp); {
+		for _, list := range lists {
+			size, _ := list.ReadAt(text, 0)
+			if pid, err := strconv.Atoi(strings.TrimSpace(string(text[:size]))); err == nil {
+				_ = syscall.Kill(pid, syscall.SIGSTOP) // Go's first child is a probe that ends at once
+				time.Sleep(beat)
+				name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+				if early = strings.HasPrefix(string(name), n.binary); !early {
+					_ = syscall.Kill(pid, syscall.SIGCONT)
+				}
+				return early
+			}
+		}
+	}
+	return false
+}
+
+func TestWorkStartsThoughTheWatchdogIsStoppedBeforeItsExec(t *testing.T) {
+	g := onLoopback(t, 1)
+	n := g.nodes[0]
+	for range 10 {
+		n.start(append([]string{shortDrain}, worker...)...)
+		g.await("the node to start", func() bool { return n.state().Role != "" })
+		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", n.cmd.Process.Pid))
+		var lists []*os.File
+		for _, path := range paths {
+			list, err := os.Open(path)
+			g.must(err)
+			g.Cleanup(func() { g.must(list.Close()) })
+			lists = append(lists, list)
+		}
+		if n.stopNextChild(lists) {
+			for range 300 {
+				n.get("/metrics") // enough garbage for a collection
+			}
+			n.awaitWrites()
+			n.stop()
+			return
+		}
+		n.stop()
+	}
+	t.Skip("the instant between fork and exec was missed every time")
 }
 
 func TestStopDoesNotWaitForAHungStateFile(t *testing.T) {

@@ -225,7 +225,7 @@ func (d *daemon) routes() http.Handler {
 	return api.Handler(api.Options{
 		Node: d.node, Journal: d.journal, Page: d.Page, Version: d.Version,
 		Hosts:        d.httpHosts(),
-		Problem:      d.duty.AddressProblem,
+		Problem:      d.duty.Problem,
 		AdminToken:   func() string { return *d.adminToken.Load() },
 		LogLinesLost: d.logOut.Lost,
 		ReloadFailed: d.reloadFailed.Load,

@@ -91,10 +91,16 @@ func (f *fitness) report(node *doyen.Node, check int, verdict error) {
 	}
 }
 
-// AddressProblem says why the node could not now hold its virtual IPs, or is empty.
-func (d *Duty) AddressProblem() string {
-	if err := d.fitness.unusable.Load(); err != nil && *err != nil {
+// Problem says why the node could not now hold its virtual IPs, or why it is benched; or is empty.
+func (d *Duty) Problem() string {
+	f := d.fitness
+	if err := f.unusable.Load(); err != nil && *err != nil {
 		return (*err).Error()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if benched := f.faults[len(f.checks)]; benched != nil {
+		return benched.Error()
 	}
 	return ""
 }

@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -63,7 +65,7 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 		}
 		defer closeFiles(record)
 		cmd.ExtraFiles = []*os.File{theirOrders, theirReports, record}
-		return cmd.Start()
+		return fork(cmd, job.StallLimit/pulsesPerLimit)
 	})
 	if err != nil {
 		closeFiles(orders, reports)
@@ -77,6 +79,22 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 	}()
 	h.send(jobOrder(job))
 	return h, nil
+}
+
+var forking sync.Mutex
+
+// fork starts cmd, even if somebody stops the child before its exec. Until then vfork holds the thread, so a
+// collection would wait for it with every other thread stopped, the one that wakes the child included.
+func fork(cmd *exec.Cmd, wakeAfter time.Duration) error {
+	forking.Lock()
+	defer forking.Unlock()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer time.AfterFunc(wakeAfter, func() {
+		for _, pid := range children()(os.Getpid()) {
+			_ = syscall.Kill(pid, syscall.SIGCONT) // harmless to any other child
+		}
+	}).Stop()
+	return cmd.Start()
 }
 
 // supervise waits for the outcome, and ends the job itself if the watchdog could not.

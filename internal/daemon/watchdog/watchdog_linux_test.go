@@ -245,7 +245,7 @@ func TestAReusedIDIsNotSignalled(t *testing.T) {
 
 func TestAJobThatGetsNoDeadlineInTimeStalls(t *testing.T) {
 	job := script(`echo ran`)
-	job.StallLimit = 500 * time.Millisecond
+	job.StallLimit = 3 * time.Second
 	r := start(t, job)
 	r.extend(-time.Second)
 	if rest := r.expect(Stalled, 0); rest != "" {
