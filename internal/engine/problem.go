@@ -17,6 +17,10 @@ import (
 // it counts as trouble.
 const graceBeats = 8
 
+// sampleBeats is the time between looks at the island's size. A look costs as much as a packet, and a few in
+// each span of grace are enough.
+const sampleBeats = graceBeats / 2
+
 // NeverLed is the reason in the status of a node that has long been without its first leader.
 const NeverLed = "no leader has been found since the start"
 
@@ -69,7 +73,7 @@ func (e *Engine) noteSymptoms() {
 	if e.now < s.sampleAt {
 		return
 	}
-	s.sampleAt = e.now + e.config.Heartbeat/2
+	s.sampleAt = e.now + sampleBeats*e.config.Heartbeat
 	p := e.Position()
 	s.island = s.island.with(e.now, p.Island, e.grace(p))
 }

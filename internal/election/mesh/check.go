@@ -100,13 +100,13 @@ func (n *node) senders() int {
 
 // check probes the parent, and returns when it next must.
 func (n *node) check() election.Time {
+	if !n.detector.Checking(n.now) {
+		return n.detector.StartsAt()
+	}
 	plan := n.probing()
 	if n.detector.Probe(n.now, plan) {
 		n.budget.Charge(n.now, n.pace.Price(n.senders())/2) // half, so that the search is not starved
 		n.send(n.uplink.Parent, message.Probe, asking)
-	}
-	if !n.detector.Checking(n.now) {
-		return n.detector.StartsAt()
 	}
 	return n.detector.NextProbe(plan)
 }
