@@ -218,12 +218,12 @@ func (n *node) assist() election.Time {
 	if n.now >= q.Canvass.DoneAt() {
 		n.concludeCanvass()
 	}
-	greeting := q.Claim.Searching && n.discovery.Sweeping() && n.pace.Wide() // it has links yet to find
+	// A link that this node has yet to find may be the only way to a missing peer.
+	greeting := q.Claim.Searching && q.Claim.Size < n.net.GroupSize() && n.discovery.Sweeping() && n.pace.Wide()
 	s := n.replies(n.now < readyAt || greeting || n.outranksCandidate())
 	due, copies := q.Report(n.now, s, n.reviewDelay(), timing.Copies(n.loss(q.Parent)))
 	for range copies {
-		n.out.Report(n.inquiryStance(0), &q.Claim.Head, &s, nil)
-		n.net.Send(q.Parent, message.Report, n.out.Page(members.Page{}))
+		n.net.Send(q.Parent, message.Report, n.out.Report(n.inquiryStance(0), &q.Claim.Head, &s, nil, nil))
 	}
 	if n.now < readyAt {
 		due = min(due, readyAt)

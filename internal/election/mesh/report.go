@@ -130,12 +130,15 @@ func (n *node) reportTo(parent string) {
 	if n.answer = n.answer[:0]; n.Lease != nil {
 		n.answer = n.Lease.Answer(n.now, n.answer)
 	}
-	room := n.out.Report(n.leaderStance(f), &n.claim.Head, &s, n.answer)
+	n.net.Send(parent, message.Report, n.out.Report(n.leaderStance(f), &n.claim.Head, &s, n.answer, n.nextPage))
+}
+
+func (n *node) nextPage(room int) members.Page {
 	page := n.reporter.Pager.Next(&n.members, n.ID, room)
-	n.net.Send(parent, message.Report, n.out.Page(page))
 	if len(page.Names) > 0 && !page.Last {
 		n.reporter.ReviewBy(n.now + max(n.pace.Moment(), n.pace.Gap(n.pace.Size)))
 	}
+	return page
 }
 
 func (n *node) reviewSoon() { n.reporter.ReviewBy(n.now + n.reviewDelay()) }

@@ -160,6 +160,7 @@ func (n *node) onFarewell(m *message.Message) (err error) {
 	n.endInquiry()
 	n.passFarewell()
 	if c.Cause != claim.Merged && c.Heir == n.ID {
+		n.fitness.asideUntil = n.now
 		n.takeOver("this node was named to follow it", n.expected())
 	}
 	return err

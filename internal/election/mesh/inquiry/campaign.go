@@ -74,7 +74,7 @@ func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, electio
 	case c.stage == sampling && f.Thrifty && (f.Narrow || !heard):
 		c.stage = callingQuietly
 		return CallQuiet, now
-	case c.stage == sampling:
+	case c.stage == sampling, c.Quiet() && heard && !f.Narrow: // the first answer was lost, not slow
 		c.stage = calling
 		return CallRoll, now
 	case complete:

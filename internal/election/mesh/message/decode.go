@@ -35,13 +35,15 @@ func (m *Message) Decode(from election.Message, ids Interner) error {
 	switch from.Kind {
 	case Heartbeat:
 		r.claim(&m.Claim)
-		if m.Load = r.duration(MaxLag); r.more() {
+		if m.Load = r.duration(MaxLag); m.Has(extended) {
 			m.Age, m.Digest = r.duration(MaxLag), uint32(r.Uvarint(math.MaxUint32))
 		}
 	case Report:
 		r.summary(&m.Summary)
 		m.Summary.Waiting, m.Answer = m.Has(Waiting), r.Bytes(election.MaxAnswer)
-		r.page(&m.Page)
+		if m.Page = (members.Page{Names: m.Page.Names[:0]}); m.Has(extended) {
+			r.page(&m.Page)
+		}
 	case Rival, Merged:
 		r.head(&m.Other)
 		m.Held = r.duration(maxDuration)
@@ -54,8 +56,6 @@ type reader struct {
 	codec.Reader
 	ids Interner
 }
-
-func (r *reader) more() bool { return len(r.Rest()) > 0 }
 
 func (r *reader) bool() bool { return r.Int(1) == 1 }
 
@@ -130,9 +130,6 @@ func (r *reader) summary(s *members.Summary) {
 }
 
 func (r *reader) page(p *members.Page) {
-	if *p = (members.Page{Names: p.Names[:0]}); !r.more() {
-		return
-	}
 	r.id(&p.After)
 	p.Last = r.bool()
 	last := p.After

@@ -41,6 +41,9 @@ func (w *Writer) Stance(s Stance, h *claim.Head) []byte {
 
 // Heartbeat encodes a claim.
 func (w *Writer) Heartbeat(s Stance, c *claim.Claim, b Beat) []byte {
+	if b.Age != 0 || b.Digest != 0 {
+		s.Flags |= extended
+	}
 	w.Stance(s, &c.Head)
 	w.duration(c.Beat)
 	w.int(c.Size)
@@ -55,8 +58,7 @@ func (w *Writer) Heartbeat(s Stance, c *claim.Claim, b Beat) []byte {
 	w.text(c.Heir)
 	w.b = codec.AppendBytes(w.b, c.Request)
 	w.extra(c)
-	w.duration(b.Load)
-	if b.Age != 0 || b.Digest != 0 {
+	if w.duration(b.Load); s.Flags&extended != 0 {
 		w.duration(b.Age)
 		w.uint(uint64(b.Digest))
 	}
@@ -79,8 +81,12 @@ func (w *Writer) extra(c *claim.Claim) {
 	w.b = codec.AppendBytes(w.b, extra)
 }
 
-// Report encodes a summary and the lease's answer. It returns the room that is left for a page.
-func (w *Writer) Report(s Stance, h *claim.Head, sum *members.Summary, answer []byte) (room int) {
+// Report encodes a summary and the lease's answer. If the subtree is more than the sender, a page of its
+// names follows: next gives one that fits the room.
+func (w *Writer) Report(s Stance, h *claim.Head, sum *members.Summary, answer []byte, next func(room int) members.Page) []byte {
+	if sum.Size > 1 && next != nil {
+		s.Flags |= extended
+	}
 	if sum.Waiting {
 		s.Flags |= Waiting
 	}
@@ -96,13 +102,9 @@ func (w *Writer) Report(s Stance, h *claim.Head, sum *members.Summary, answer []
 	w.uint(sum.Census)
 	w.int(sum.Tally)
 	w.b = codec.AppendBytes(w.b, answer)
-	const pageHeader = 4
-	return election.MaxBody - len(w.b) - pageHeader
-}
-
-// Page ends a Report.
-func (w *Writer) Page(p members.Page) []byte {
-	if len(p.Names) > 0 || p.Last {
+	if s.Flags&extended != 0 {
+		const pageHeader = 4
+		p := next(election.MaxBody - len(w.b) - pageHeader)
 		w.text(p.After)
 		w.bool(p.Last)
 		w.int(len(p.Names))

@@ -46,6 +46,7 @@ const (
 	Multicast                   // Report: the parent's multicast beats arrive
 	Waiting                     // Report: see [members.Summary]
 	Measure                     // answer with a Train too
+	extended                    // the fields that release 827099c lacks are present
 )
 
 // Bounds on fields, so that no sum of them overflows.
