@@ -251,7 +251,7 @@ func (c *Checker) judgeIsland(is *island, problem complaint, vacant bool) {
 		}
 	}
 	since := t.disturbedAt
-	if c.lostSince(since) > 0 || p.narrow() { // then a node may doubt its leader now and then
+	if c.lostSince(since) > 0 || c.congested() { // then a node may doubt its leader now and then
 		since = max(since, c.nodes[is.members[0]].agreedAt)
 	}
 	settings := c.sim.Settings(is.members[0])

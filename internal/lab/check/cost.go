@@ -43,7 +43,7 @@ func (c *Checker) judgePromotions() {
 	if c.lostSince(c.episode.from) > 0 {
 		allowed += c.pace.nodes / 4
 	}
-	if c.spent.promotions++; c.spent.promotions > allowed && c.disturbance() == Judged && !c.pace.narrow() && !c.pace.distant() && !c.sim.Settings(0).Majority {
+	if c.spent.promotions++; c.spent.promotions > allowed && c.disturbance() == Judged && !c.congested() && !c.pace.distant() && !c.sim.Settings(0).Majority {
 		c.report(tooManyPromotions, "one fault has led to %d promotions", c.spent.promotions)
 	}
 }

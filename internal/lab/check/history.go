@@ -17,9 +17,10 @@ type history struct {
 	conditions log[conditions]
 	touched    map[int]bool // the nodes that changes have hit since the islands were last drawn; true for a new link or node
 
-	losses  log[struct{}] // one entry for each packet that chance took
-	fades   map[pair]*fade
-	fadedAt sim.Time // when one was last an outage
+	losses   log[struct{}] // one entry for each packet that chance took
+	fades    map[pair]*fade
+	fadedAt  sim.Time // when one was last an outage
+	queuedAt sim.Time // when a packet last waited long for a narrow channel or a slow host, or found no room
 
 	episode   episode
 	stirredAt sim.Time // when the world or any node's belief last changed

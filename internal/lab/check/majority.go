@@ -129,12 +129,12 @@ func (c *Checker) judgeLapse(leader int) verdict {
 		return allowed(TooFew, Outage)
 	case c.lostAnEarlyBacker(leader):
 		return allowed(TooFew, NoQuorum)
-	case p.narrow():
-		return allowed(TooFew, Narrow)
-	case c.detoured(kept, since) && !p.detoursInLease():
-		return allowed(TooFew, Detour)
 	case !ranOut:
 		return broken(leaseDropped, "%s gave up its lease before it had run out, with a majority in reach", c.id(leader))
+	case c.congested():
+		return allowed(TooFew, Narrow)
+	case c.detoured(kept, since) && (c.lostSince(now-lease) > 0 || !p.detoursInLease()):
+		return allowed(TooFew, Detour)
 	case !p.carriesLease():
 		return allowed(TooFew, Slow)
 	case c.lostSince(now-lease) >= p.roundsInLease():
@@ -180,7 +180,7 @@ func (p *pace) roundsInLease() int {
 }
 
 // detoursInLease reports whether the shortest lease also has room to sit out the patience and to greet
-// a new relay, with no packet lost.
+// a new relay, if no packet is lost.
 func (p *pace) detoursInLease() bool {
-	return p.loss == 0 && p.patience+p.beats(p.depth())+4*p.journey() <= p.leastLease-slack(p.leastLease)
+	return p.patience+p.beats(p.depth())+4*p.journey() <= p.leastLease-slack(p.leastLease)
 }

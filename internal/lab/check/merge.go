@@ -48,7 +48,7 @@ func (c *Checker) mayYield(leader, rival int, met sim.Time) verdict {
 	case v.allowed():
 	case c.pausedSince(leader, c.sim.Now()-c.pace.aftermath()):
 		return allowed(Pause, Outage)
-	case c.pace.narrow():
+	case c.congested():
 		return allowed(LargerIsland, Narrow)
 	}
 	return v

@@ -2,7 +2,8 @@ package check
 
 import "github.com/doyen/doyen/internal/lab/sim"
 
-// Loss excuses nothing until packets are really lost, so the checker follows their fates.
+// Loss excuses nothing until packets are really lost, nor a narrow channel until they really wait. So the
+// checker follows their fates.
 //
 // Loss that comes in bursts is a string of outages. Independent loss is never one, however unlucky,
 // unless the channel leaves a node no room to probe through it.
@@ -26,6 +27,8 @@ func (c *Checker) onPacket(p sim.Packet) {
 		c.noteDelivery(p)
 	case sim.Lost:
 		c.noteLoss(p.From, p.To)
+	case sim.Overflowed:
+		c.queuedAt = c.sim.Now()
 	}
 }
 
@@ -37,6 +40,14 @@ func (c *Checker) noteDelivery(p sim.Packet) {
 	if n := &c.nodes[p.To]; p.SentAt < n.state.last().from {
 		n.disturbedAt = c.sim.Now()
 	}
+	if c.pace.narrow() && c.sim.Now()-p.SentAt > c.pace.delay+c.pace.leastBeat/4 {
+		c.queuedAt = c.sim.Now()
+	}
+}
+
+// congested reports whether the channel is narrow, and packets have lately been held up by it.
+func (c *Checker) congested() bool {
+	return c.pace.narrow() && c.queuedAt > max(c.sim.Now()-c.pace.aftermath(), 0)
 }
 
 func (c *Checker) noteLoss(from, to int) {

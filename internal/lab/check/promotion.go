@@ -46,7 +46,7 @@ func (c *Checker) judgePromotion(i int) reign {
 func (c *Checker) judgeDesertion(i, leader int, gaveUp sim.Time) Excuse {
 	since := gaveUp - c.pace.aftermath()
 	switch {
-	case c.pace.narrow():
+	case c.congested():
 		return Narrow
 	case c.misled(i, leader):
 		return FalseSign
@@ -124,7 +124,7 @@ func (c *Checker) judgeElection(winner int) Excuse {
 	switch {
 	case c.disturbance() != Judged:
 		return c.disturbance()
-	case c.pace.narrow():
+	case c.congested():
 		return Narrow
 	case c.nodes[best].lostAt > lastBeat || c.pace.hops > 1 && c.lostSince(lastBeat) > 0:
 		return Loss

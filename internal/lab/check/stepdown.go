@@ -154,7 +154,7 @@ func (c *Checker) forcedOut(leader, successor int) verdict {
 		return allowed(TooFew, Judged)
 	case !c.enough(leader, held):
 		return allowed(TooFew, Outage)
-	case c.pace.narrow():
+	case c.congested():
 		return allowed(TooFew, Narrow)
 	}
 	return worst

@@ -63,6 +63,7 @@ var (
 
 	incumbentYields = bug{wrap: func(b base) election.Adaptive { return &meek{base: b, heard: map[string]election.Time{}} }}
 	skipsDrain      = bug{wrap: func(b base) election.Adaptive { return hasty{b} }}
+	dropsLease      = bug{wrap: func(b base) election.Adaptive { return &fickle{base: b} }}
 )
 
 var mutants = []mutant{
@@ -75,12 +76,14 @@ var mutants = []mutant{
 	{"never learns from fades", "P2, patience does not learn", single, usurpsAfter(220), bug{}},
 	{"always preempts", "P2", single, told(func(s *election.Settings) { s.Preempt = true }), bug{}},
 	{"resigns when it meets a newcomer", "P2", single, bug{wrap: func(b base) election.Adaptive { return shy{b} }}, bug{}},
-	{"drops its lease every 50 beats", "P2, a lease is dropped", majority, bug{wrap: func(b base) election.Adaptive { return &fickle{base: b} }}, bug{}},
+	{"drops its lease every 50 beats", "P2, a lease is dropped", majority, dropsLease, bug{}},
+	{"drops its lease on a narrow channel", "P2, a lease is dropped", crampedVoters, dropsLease, bug{}},
 	{"fills a narrow channel until its lease lapses", "P2, a needless lapse", narrowVoters, chatter(3), bug{}},
 	{"counts a 12-beat break towards the preempt delay", "P2, a step-down with no cause", single, overlooksBreaks(14), overlooksBreaks(3)},
 	{"ignores priority", "P3, a lower rank wins", single, told(func(s *election.Settings) { s.Priority = engine.DefaultPriority }), bug{}},
 	{"hands over before its work has drained", "P4, work is cut short", single, skipsDrain, bug{}},
 	{"hands a lease over before its work has drained", "P4, work is cut short", majority, skipsDrain, bug{}},
+	{"skips the drain on a narrow channel", "P4, work is cut short", crampedVoters, skipsDrain, bug{}},
 	{"lets the smaller island win", "P5, the smaller island stays", single, incumbentYields, bug{}},
 	{"lets the shorter reign win", "P5, the shorter reign stays", single, incumbentYields, bug{}},
 	{"yields to a higher tier at once", "P5, a takeover before", single, told(func(s *election.Settings) { s.PreemptDelay = s.Beat }), bug{}},
@@ -100,7 +103,7 @@ func TestSoakCatchesEveryMutant(t *testing.T) {
 				t.Parallel()
 				for seed := uint64(1); seed <= ciSeeds; seed++ {
 					found := m.try(t, m.bug, seed, loss)
-					if found != nil && strings.HasPrefix(found[0].Kind(), m.caughtAs) && m.try(t, m.control, seed, loss) == nil {
+					if found != nil && strings.HasPrefix(found[0].Kind(), m.caughtAs) && m.passesWithout(t, seed, loss) {
 						t.Logf("seed %d: %s", seed, found[0].Violation)
 						return
 					}
@@ -109,6 +112,11 @@ func TestSoakCatchesEveryMutant(t *testing.T) {
 			})
 		}
 	}
+}
+
+// passesWithout reports that neither mesh nor the wrapper is to blame for a seed's failure.
+func (m mutant) passesWithout(t *testing.T, seed uint64, loss scenario.Share) bool {
+	return m.try(t, bug{}, seed, loss) == nil && (m.control.wrap == nil || m.try(t, m.control, seed, loss) == nil)
 }
 
 func (m mutant) try(t *testing.T, b bug, seed uint64, loss scenario.Share) []soak.Failure {
@@ -131,6 +139,13 @@ func (m mutant) try(t *testing.T, b bug, seed uint64, loss scenario.Share) []soa
 func narrowVoters(seed uint64) *scenario.Scenario {
 	s := majority(seed)
 	s.Heartbeat, s.Bitrate = "500ms", 57_600
+	return s
+}
+
+// crampedVoters have a channel so narrow that it would excuse a lease that ran out.
+func crampedVoters(seed uint64) *scenario.Scenario {
+	s := narrowVoters(seed)
+	s.Bitrate = 9000 * (len(s.Nodes) - 1)
 	return s
 }
 
