@@ -1,0 +1,127 @@
+package timing_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+)
+
+// Two packets' times on a narrow channel.
+const short, long = beat / 8, beat / 6
+
+// surveyor is a node that has asked a peer for a train.
+type surveyor struct {
+	*testing.T
+	timing.Meter
+	now election.Time
+}
+
+var farLink = election.Link{RoundTrip: beat}
+
+func newSurveyor(t *testing.T) *surveyor {
+	t.Helper()
+	s := &surveyor{T: t, Meter: timing.NewMeter(0)}
+	if !s.asks() {
+		t.Fatal("a new node does not ask for a train")
+	}
+	return s
+}
+
+func (s *surveyor) asks() bool { return s.Ask(s.now, "peer", farLink, lan.Pace, false) }
+
+// gets takes one packet of a train, so long after the last.
+func (s *surveyor) gets(train uint64, index int, after time.Duration) {
+	s.now += after
+	s.Arrive(s.now, "peer", train, index, farLink, beat)
+}
+
+func (s *surveyor) getsTrain(train uint64, firstGap, secondGap time.Duration) {
+	s.gets(train, 0, beat)
+	s.gets(train, 1, firstGap)
+	s.gets(train, 2, secondGap)
+}
+
+func (s *surveyor) finds(cost, airtime time.Duration) {
+	s.Helper()
+	if s.Cost(beat) != cost || s.Airtime() != airtime {
+		s.Fatalf("a packet costs %v, with %v on the air; want %v and %v", s.Cost(beat), s.Airtime(), cost, airtime)
+	}
+}
+
+func TestATrainTellsANarrowChannelFromASlowHostAndALongLink(t *testing.T) {
+	channel, host, satellite := newSurveyor(t), newSurveyor(t), newSurveyor(t)
+	channel.getsTrain(1, short, long)
+	channel.finds(long, long)
+
+	host.getsTrain(1, short, short)
+	host.finds(short, 0)
+
+	if satellite.Bound(4 * beat); satellite.Cost(beat) <= 0 || satellite.Cost(beat) > beat/4 {
+		t.Errorf("a long round trip alone gives a guess of %v", satellite.Cost(beat))
+	}
+	satellite.getsTrain(1, 0, 0)
+	satellite.Bound(4 * beat)
+	satellite.finds(0, 0)
+}
+
+func TestALostPacketIsNotTakenForACost(t *testing.T) {
+	s := newSurveyor(t)
+	s.gets(1, 0, beat)
+	s.gets(1, 2, short+long) // the second is lost
+	s.gets(1, 1, short)      // or late
+	s.finds(0, 0)
+
+	s.gets(2, 0, beat) // the end of one train is lost, and the start of the next
+	s.gets(3, 1, beat)
+	s.gets(3, 2, long)
+	s.finds(0, 0)
+
+	s.getsTrain(4, short, long)
+	s.finds(long, long)
+}
+
+func TestAStallInATrainIsNotTakenForACost(t *testing.T) {
+	for _, gaps := range [][2]time.Duration{{10 * beat, long}, {short, 10 * beat}} {
+		s := newSurveyor(t)
+		if s.getsTrain(1, gaps[0], gaps[1]); s.Cost(beat) > 2*long {
+			t.Errorf("gaps of %v give a cost of %v", gaps, s.Cost(beat))
+		}
+	}
+}
+
+func TestATrainThatNobodyAskedForIsIgnored(t *testing.T) {
+	s := newSurveyor(t)
+	s.getsTrain(1, 0, 0)
+	s.getsTrain(2, short, long)
+	s.finds(0, 0)
+}
+
+func TestAPeerThatSendsNoTrainsIsAskedLessAndLessButForEver(t *testing.T) {
+	s := newSurveyor(t)
+	requests := func() (count int) {
+		for end := s.now + 2*timing.Memory*beat; s.now < end; s.now += beat {
+			if s.asks() {
+				count++
+			}
+		}
+		return count
+	}
+	if first, later := requests(), requests(); later == 0 || later >= first/2 {
+		t.Errorf("%d requests at first, and %d later", first, later)
+	}
+}
+
+func TestAFollowerMeasuresAgainOnlyIfItsFigureHoldsItBack(t *testing.T) {
+	wide, narrow := newSurveyor(t), newSurveyor(t)
+	wide.getsTrain(1, 0, 0)
+	narrow.getsTrain(1, short, long)
+	if narrow.asks() {
+		t.Error("it asks again at once")
+	}
+	wide.now, narrow.now = 2*timing.Memory*beat, 2*timing.Memory*beat
+	if wide.asks() || !narrow.asks() {
+		t.Error("only the node on the narrow channel should ask again")
+	}
+}
