@@ -39,7 +39,7 @@ func TestScreenshots(t *testing.T) {
 		p.see("#headline", "edge-5 leads")
 		check(t, group[4].Process.Kill())
 		p.see("#headline", "edge-4 leads")
-		p.see(node("edge-5")+" .caption", "quiet")
+		p.see(node("edge-5")+" .caption", "lost")
 		p.shoot("status")
 	})
 	t.Run("replay", func(t *testing.T) {

@@ -39,20 +39,27 @@ func daemons(t testing.TB, ids []string, flags ...string) []server {
 }
 
 func TestStatusPageFollowsAFailover(t *testing.T) {
-	group := daemons(t, []string{"a", "b", "c"})
+	group := daemons(t, []string{"a", "a2", "b", "c"})
 	p := open(t, group[0].url)
 	p.see("#headline", "c leads")
 	p.see("#facts", "1 hop")
 	p.see("#peers tr:last-child", "leader")
 
-	check(t, group[2].Process.Kill())
+	check(t, group[3].Process.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { _ = group[3].Process.Signal(syscall.SIGCONT) })
 	p.see("#headline", "b leads")
+	if p.count(node("c")+`[data-shape="down"]`) != 1 || p.count(node("a2")+".c0") != 1 {
+		t.Errorf("want c down and a2 following at once, but got:\n%s", eval[string](p, `document.querySelector(".above").textContent`))
+	}
+	p.see("#peers tr:last-child", "at ")
 	p.see("#why", "leader c")
 	p.see("#events li:first-child", "a followed b")
 	p.find(node("b") + `[data-shape="leader"]`)
 	if n := p.count("main button, main input"); n != 0 {
 		t.Errorf("the page has %d controls, but is read-only", n)
 	}
+	check(t, group[3].Process.Signal(syscall.SIGCONT))
+	p.find(node("c") + `[data-shape="follower"]`)
 	p.wantFitsAPhone()
 }
 

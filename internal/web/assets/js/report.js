@@ -1,10 +1,8 @@
 // What a daemon reports, in the viewer's terms. The types mirror the Go package report.
 
-import { NOBODY } from "#film";
 import { count, duration, list, SECOND } from "#words";
 
 /** @import { Shape } from "#glyph" */
-/** @import { Look, Picture } from "#graph" */
 
 /**
  * @typedef {object} NodeEvent
@@ -62,9 +60,6 @@ import { count, duration, list, SECOND } from "#words";
  */
 /** @typedef {NodeEvent & Details} Status */
 
-const IN_TOUCH_BEATS = 10; // a child reports every fourth beat
-const MOST_DRAWN = 24;
-
 /** @param {number} n */
 export const seconds = (n) => duration(n * SECOND);
 
@@ -79,38 +74,6 @@ export function verdict({ role, node, leader }) {
   if (role === "leader") return `${node} leads: this node`;
   if (leader) return `${leader} leads`;
   return role === "candidate" ? "No leader yet: this node is a candidate" : "No leader";
-}
-
-/**
- * @param {Status} status
- * @param {Peer} peer
- */
-export function inTouch(status, peer) {
-  return peer.silent_seconds !== null && peer.silent_seconds < IN_TOUCH_BEATS * status.heartbeat_seconds;
-}
-
-/**
- * The node and its peers, of whom it knows only what its direct links tell it.
- * @param {Status} status
- * @returns {{names: string[], picture: Picture}}
- */
-export function neighbourhood(status) {
-  const { node, leader, parent, role } = status;
-  const matters = (/** @type {Peer} */ peer) => peer.id !== "" && (peer.id === leader || peer.id === parent);
-  const peers = status.peers.filter((peer, i) => i < MOST_DRAWN || matters(peer));
-  const names = [node, ...peers.map(({ id, address }) => id || address)];
-  const colour = leader ? 0 : NOBODY;
-  /** @type {Look[]} */
-  const looks = peers.map((peer) => {
-    const words = (/** @type {string} */ caption) => ({ caption, summary: caption || "in touch" });
-    if (leader && peer.id === leader) return { shape: "leader", colour, ...words("leader") };
-    if (inTouch(status, peer)) return { shape: "follower", colour, ...words(matters(peer) ? "relay" : "") };
-    if (peer.silent_seconds !== null) return { shape: "follower", colour: NOBODY, ...words("quiet") };
-    return { shape: "adrift", colour: NOBODY, ...words("never heard") };
-  });
-  looks.unshift({ shape: shapeOf(status), colour, caption: "this node", summary: `this node, ${role}` });
-  const parents = names.map((_, i) => (i === 0 && parent ? names.indexOf(parent) : NOBODY));
-  return { names, picture: { looks, parents, reaches: () => true, islands: [] } };
 }
 
 /**

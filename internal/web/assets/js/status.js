@@ -4,10 +4,12 @@ import { describe, fill, html, part, say } from "#dom";
 import { icon } from "#glyph";
 import { Graph } from "#graph";
 import { hub } from "#layout";
-import { inTouch, leaseFacts, neighbourhood, nodeFacts, seconds, shapeOf, verdict } from "#report";
+import { heardAt, inTouch, neighbourhood, standings } from "#peers";
+import { leaseFacts, nodeFacts, seconds, shapeOf, verdict } from "#report";
 import { offerThemes } from "#theme";
 
 /** @import { Link } from "#film" */
+/** @import { Standing } from "#peers" */
 /** @import { NodeEvent, Peer, Status } from "#report" */
 
 const POLL_MS = 750;
@@ -37,7 +39,7 @@ async function poll() {
   setTimeout(poll, POLL_MS);
   if (!answers) return showLost();
   answeredAt = Date.now();
-  show(answers[0]);
+  show(answers[0], standings(...answers));
   fill(part("events"), answers[1].toReversed().map(eventItem));
 }
 
@@ -59,8 +61,11 @@ function showLost() {
   say(part("freshness"), "○ Not connected");
 }
 
-/** @param {Status} status */
-function show(status) {
+/**
+ * @param {Status} status
+ * @param {Standing[]} standing of each peer
+ */
+function show(status, standing) {
   const { node, group, algorithm, mode, version, leader, quorum, peers } = status;
   document.body.classList.remove("lost");
   document.title = `${verdict(status)} · Doyen on ${node}`;
@@ -69,8 +74,7 @@ function show(status) {
   fill(part("badge"), [leader ? icon("leader") : icon(shapeOf(status), -1)]);
   say(part("headline"), verdict(status));
   say(part("why"), status.reason && `Why: ${status.reason}`);
-  const age = Math.round((Date.parse(status.time) - Date.parse(status.since)) / 1000);
-  say(part("since"), `Since ${timeOfDay(status.since)}${age > 0 ? `, ${seconds(age)} ago` : ""}`);
+  say(part("since"), `This node has held that view since ${timeOfDay(status.since)}`);
   say(part("freshness"), "● Live");
   const ofTheVote = quorum && !status.problem.includes(quorum.problem) ? quorum.problem : "";
   const problems = [status.problem, ofTheVote].flatMap((text) => (text ? html("p", { class: "alert" }, text) : []));
@@ -86,16 +90,19 @@ function show(status) {
     fill(part("lease"), describe(leaseFacts(status, quorum)));
   }
 
-  const rows = peers.map((peer) => peerRow(status, peer));
+  const rows = peers.map((peer, i) => peerRow(status, peer, standing[i]));
   fill(part("peers"), rows);
   const quiet = "Only the links that carry heartbeats are kept busy, so a quiet peer is not necessarily down.";
   say(part("peers-note"), peers.length === 0 ? "This node knows of no other." : quiet);
-  draw(status);
+  draw(status, standing);
 }
 
-/** @param {Status} status */
-function draw(status) {
-  const { names, picture } = neighbourhood(status);
+/**
+ * @param {Status} status
+ * @param {Standing[]} standing
+ */
+function draw(status, standing) {
+  const { names, picture } = neighbourhood(status, standing);
   const key = JSON.stringify(names);
   if (drawing?.key !== key) {
     drawing?.graph.close();
@@ -109,19 +116,23 @@ function draw(status) {
 /**
  * @param {Status} status
  * @param {Peer} peer
+ * @param {Standing} standing
  */
-function peerRow(status, peer) {
+function peerRow(status, peer, standing) {
   const { id, silent_seconds: silence, loss_in: lossIn, loss_out: lossOut, round_trip_seconds: roundTrip } = peer;
-  const leads = id !== "" && id === status.leader;
-  const tag = leads ? "leader" : id !== "" && id === status.parent && "relay";
+  const lost = standing === "lost";
+  const tag = ["leader", "relay", "lost"].includes(standing) ? html("span", { class: "tag" }, standing) : "";
+  // The reason says how long a lost leader was silent, and a second, growing figure would contradict it.
+  const contact = (/** @type {number} */ ago) =>
+    lost ? `at ${timeOfDay(heardAt(status, peer))}` : `${ago < 10 ? `${ago.toFixed(1)} s` : seconds(ago)} ago`;
   const percent = (/** @type {number} */ share) => `${Math.round(100 * share)}%`;
   const cell = (/** @type {string} */ text, worrying = false) => html("td", { class: worrying && "worrying" }, text);
   return html(
     "tr",
     {},
-    html("th", { scope: "row" }, id || "unknown", tag ? html("span", { class: "tag" }, tag) : ""),
-    silence === null ? cell("never", true) : cell(`${silence < 10 ? `${silence.toFixed(1)} s` : seconds(silence)} ago`),
-    cell(leads ? String(status.hops) : inTouch(status, peer) ? "1" : "–"),
+    html("th", { scope: "row" }, id || "unknown", tag),
+    silence === null ? cell("never", true) : cell(contact(silence), lost),
+    cell(standing === "leader" ? String(status.hops) : !lost && inTouch(status, peer) ? "1" : "–"),
     cell(silence === null ? "–" : `${percent(lossIn)} / ${percent(lossOut)}`, Math.max(lossIn, lossOut) >= 0.1),
     cell(roundTrip > 0 ? seconds(roundTrip) : "–"),
     cell(peer.address),
