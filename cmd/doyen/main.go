@@ -44,6 +44,7 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		newRunCommand(),
 		newStatusCommand(),
 		newResignCommand(),
+		newSurveyCommand(),
 		newKeygenCommand(),
 		newCheckCommand(),
 		newForceCommand(),

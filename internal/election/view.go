@@ -36,6 +36,7 @@ type Position struct {
 	Island     int    // nodes that the leader counts, itself included
 	Successors []string
 	Patience   Time // the silence that this node would now sit out
+	Price      Time // what one packet takes from this node's share of the channel
 
 	// These only explain the status.
 	Claimant string // who leads the island or stands to, with or without a lease; empty if nobody does

@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/engine/survey"
 	"github.com/doyen/doyen/internal/wire"
 )
 
@@ -23,6 +24,7 @@ type Engine struct {
 	algorithm election.Algorithm
 	adaptive  election.Adaptive // the same value, or nil
 	lease     durableLease      // nil in partition mode
+	surveyor  *survey.Surveyor
 
 	start, now Time
 	book       book
@@ -60,6 +62,7 @@ func New(now Time, config Config) (*Engine, error) {
 			return nil, err
 		}
 	}
+	e.surveyor = survey.New(now, config.ID, config.Heartbeat, surveyNetwork{e})
 	e.startAlgorithm()
 	e.view = e.algorithm.View()
 	return e, nil
@@ -85,7 +88,7 @@ func (e *Engine) Deadline() Time {
 	if e.clash.aside() {
 		return e.clash.askAt
 	}
-	return min(e.algorithm.Deadline(), e.greeting.due)
+	return min(e.algorithm.Deadline(), e.greeting.due, e.surveyor.Deadline())
 }
 
 // Tick runs the timers that are due. Calling it early is harmless.
@@ -101,6 +104,7 @@ func (e *Engine) Tick(now Time) {
 	if now >= e.algorithm.Deadline() {
 		e.tickAlgorithm()
 	}
+	e.surveyor.Tick(now)
 	e.observe()
 }
 

@@ -71,6 +71,9 @@ func (e *Engine) proves(l *link, p *wire.Packet) bool {
 // challenge answers an unproved packet with a stamp to echo, and remembers nothing.
 func (e *Engine) challenge(addr string, p *wire.Packet) {
 	e.noteKnock(p.From, addr)
+	if p.Kind == wire.Survey {
+		e.surveyor.Overhear(string(p.From), p.Body)
+	}
 	if p.Kind != wire.Hello && p.Kind != wire.Beacon {
 		e.drop(Unproved, addr, "")
 	}
@@ -194,6 +197,10 @@ func (e *Engine) receiveMulticast(l *link, addr string, p *wire.Packet) {
 }
 
 func (e *Engine) deliver(l *link, addr string, p *wire.Packet) {
+	if p.Kind == wire.Survey && e.surveyor.Receive(e.now, l.id, p.Body) != nil {
+		e.drop(Malformed, addr, "")
+		return
+	}
 	if p.Kind < wire.FirstHandshake && !e.clash.aside() {
 		m := election.Message{From: l.id, Kind: p.Kind, Body: p.Body, Heard: e.timeOf(l.echoed), Multicast: p.Multicast}
 		if err := e.algorithm.Receive(e.now, m); err != nil {

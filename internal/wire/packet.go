@@ -34,6 +34,9 @@ const (
 	FirstHandshake election.Kind = 0xf0
 )
 
+// Survey carries the messages with which a group measures its links.
+const Survey election.Kind = 0xf8
+
 // Why a packet cannot be opened. A packet that is authentic but unreadable gives [codec.ErrMalformed].
 var (
 	ErrForeign = errors.New("not a Doyen packet")

@@ -53,6 +53,7 @@ func Handler(o Options) http.Handler {
 	guarded("GET /v1/events", r.events)
 	guarded("GET /v1/events/recent", r.recent)
 	guarded("POST /v1/resign", r.resign)
+	guarded("POST /v1/survey", r.survey)
 	if o.Page != nil {
 		guarded("GET /{$}", o.Page.ServeHTTP)
 	}

@@ -50,28 +50,34 @@ func (c *Client) Resign(ctx context.Context, heir string) (report.Status, error)
 }
 
 func (c *Client) call(ctx context.Context, method, path string, body []byte, token string) (status report.Status, raw []byte, err error) {
+	code, raw, err := c.exchange(ctx, method, path, body, token)
+	if err == nil && (code != http.StatusOK || json.Unmarshal(raw, &status) != nil || status.Node == "") {
+		return status, nil, fmt.Errorf("%s answers (HTTP %d), but not as a Doyen node; check --http", c.addr, code)
+	}
+	return status, raw, err
+}
+
+// exchange turns a refusal into an error, and leaves any other answer to the caller.
+func (c *Client) exchange(ctx context.Context, method, path string, body []byte, token string) (code int, raw []byte, err error) {
 	target := url.URL{Scheme: "http", Host: c.addr, Path: path}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return status, nil, err
+		return 0, nil, err
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return status, nil, fmt.Errorf("no answer from %s (%w); start the node, or give its address with --http", c.addr, errors.Unwrap(err))
+		return 0, nil, fmt.Errorf("no answer from %s (%w); start the node, or give its address with --http", c.addr, errors.Unwrap(err))
 	}
 	defer response.Body.Close() //nolint:errcheck // only read
 	if raw, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer)); err != nil {
-		return status, nil, fmt.Errorf("reading the answer of %s: %w", c.addr, err)
+		return 0, nil, fmt.Errorf("reading the answer of %s: %w", c.addr, err)
 	}
 	var refusal failure
 	if json.Unmarshal(raw, &refusal) == nil && refusal.Error != "" {
-		return status, nil, errors.New(report.Printable(refusal.Error))
+		return 0, nil, errors.New(report.Printable(refusal.Error))
 	}
-	if response.StatusCode != http.StatusOK || json.Unmarshal(raw, &status) != nil || status.Node == "" {
-		return status, nil, fmt.Errorf("%s answers (HTTP %d), but not as a Doyen node; check --http", c.addr, response.StatusCode)
-	}
-	return status, raw, nil
+	return response.StatusCode, raw, nil
 }

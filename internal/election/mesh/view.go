@@ -108,7 +108,7 @@ func (n *node) refreshView() {
 }
 
 func (n *node) Position() election.Position {
-	p := election.Position{Island: 1, Patience: n.patience()}
+	p := election.Position{Island: 1, Patience: n.patience(), Price: n.pace.Price(n.pace.Size)}
 	if n.state == leaderless {
 		if n.inquiry.Active() {
 			c := &n.inquiry.Claim

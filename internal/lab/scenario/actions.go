@@ -62,6 +62,7 @@ var actions = map[string]action{
 	"drift":    {needs: []string{"nodes", "drift"}, do: steer(func(d deed, i int) error { d.Sim.SetDrift(i, *d.Drift); return nil }), does: "make the clock of {nodes} drift by {drift} ppm"},
 	"disk":     {needs: []string{"nodes", "disk"}, do: setDisk(false), undo: setDisk(true), does: "change the disk of {nodes}", undoes: "restore the disk of {nodes}"},
 
+	"survey":    {needs: someNodes, do: steer(deed.survey), does: "have {nodes} survey the links"},
 	"interrupt": {needs: someNodes, do: each((*sim.Sim).Interrupt), does: "crash {nodes} part way through a burst of packets"},
 	"renumber":  {needs: someNodes, do: steer(deed.renumber), does: "give {nodes} a new address"},
 	"keys":      {needs: []string{"nodes", "keys"}, do: steer(func(d deed, i int) error { return d.Sim.SetKeys(i, d.Keys) }), does: "give {nodes} the keys {keys}"},

@@ -1,0 +1,33 @@
+package survey
+
+import "time"
+
+// prober goes round the peers, with one probe for each in a round.
+type prober struct {
+	wanted int // rounds that count
+	rounds int // that are complete, with those of the warm-up
+	done   bool
+
+	waiting []Peer // for their probe of this round
+	gap     time.Duration
+}
+
+func (p *prober) betweenRounds() bool { return len(p.waiting) == 0 }
+
+// counted is how many probes that count each peer has been sent.
+func (p *prober) counted() int { return max(p.rounds-warmUpRounds, 0) }
+
+// begin starts a round only if it can end in time, so that every peer gets as many probes.
+func (p *prober) begin(peers []Peer, gap, left time.Duration) {
+	p.waiting, p.gap = peers, gap
+	p.done = len(peers) == 0 || p.counted() == p.wanted || gap*time.Duration(len(peers)) > left
+}
+
+// next names the peer whose turn it is. The round is zero in the warm-up.
+func (p *prober) next() (to Peer, round int) {
+	to, round = p.waiting[0], max(p.rounds+1-warmUpRounds, 0)
+	if p.waiting = p.waiting[1:]; p.betweenRounds() {
+		p.rounds++
+	}
+	return to, round
+}
