@@ -67,7 +67,7 @@ func TestWhatTheJournalAndTheChildrenSee(t *testing.T) {
 	h.configure(fmt.Sprintf(`
 		heartbeat = "100ms"
 		vip = "%s/24"
-		check = "pgrep -x systemd-journal >/shared/pgrep || true"
+		check = "pgrep -x systemd-journal >>/shared/pgrep || true"
 		on-change = "grep CapEff /proc/self/status >/shared/hook"
 		command = ["sh", "-c", "grep CapEff /proc/self/status >/shared/command; exec sleep 600"]`, vip),
 		"CapabilityBoundingSet=CAP_NET_BIND_SERVICE", "AmbientCapabilities=CAP_NET_BIND_SERVICE")
