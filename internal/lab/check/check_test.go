@@ -87,6 +87,12 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 			s.crown(winner, 0, 1, 5-winner)
 		}
 	}
+	narrowFailover := func(packets int) func(*stage) {
+		return func(s *stage) {
+			s.SetRadio(sim.Radio{BitsPerSecond: 100_000})
+			failover(2, 0, packets)(s)
+		}
+	}
 	handover := func(wait float64, stepDown bool) func(*stage) {
 		return func(s *stage) {
 			_ = s.Resign(4, sim.Nobody) // a puppet never refuses
@@ -207,6 +213,8 @@ func TestTheCheckerDrawsTheLineWhereThePromisesDo(t *testing.T) {
 		"the second best wins":                       {failover(2, 0, 0), check.BestWins},
 		"the second best wins under loss":            {failover(2, 0.5, 20), fine},
 		"the same, but no packet was lost":           {failover(2, 0.5, 0), check.BestWins},
+		"the second best wins on a narrow channel":   {narrowFailover(20), fine},
+		"the same, but no packet waited":             {narrowFailover(0), check.BestWins},
 		"a failover takes 7 beats":                   {vacancy(7), fine},
 		"a failover takes 11 beats":                  {vacancy(11), check.Agreement},
 		"a node deserts half a beat into an outage":  {deserts(0.5, 1), check.Stability},
