@@ -265,7 +265,12 @@ func (n *node) loss(peer string) float64 {
 	return max(timing.Loss(n.net.Link(peer)), timing.Loss(n.net.Link(n.uplink.Parent)), timing.Loss(n.net.Link(n.inquiry.Parent)))
 }
 
-func (n *node) tries(peer string) int { return timing.Tries(n.loss(peer)) }
+func (n *node) tries(peer string) int {
+	if n.discovery.Linked(peer) {
+		return timing.Tries(n.loss(peer))
+	}
+	return timing.StrangerTries(n.loss(peer), n.net.Entries()-len(n.discovery.Neighbours()))
+}
 
 // canvass lists a peer. The leader is left to the detector if it is the parent.
 func (n *node) canvass(peer string) {

@@ -39,8 +39,14 @@ func isClean(l election.Link) bool { return Loss(l) < lossyAbove/4 }
 // Copies is how often to send news that nobody asks for again.
 func Copies(loss float64) int { return 1 + min(int(10*loss), Insistence) }
 
-// Tries is how often a search asks over a link before it takes the link for dead.
-func Tries(loss float64) int { return attempts(loss, missedPath) }
+// Tries is how often a search asks over a link before it takes the link for dead. A link that loses more than
+// half of its packets is no path to count on, so nobody waits longer for it.
+func Tries(loss float64) int { return attempts(min(loss, 0.5), missedPath) }
+
+// StrangerTries is the same for each of so many peers to which no link is known. They share a beat's packets.
+func StrangerTries(loss float64, strangers int) int {
+	return min(Tries(loss), max(maxRate/max(strangers, 1), Tries(0)))
+}
 
 // attempts is how many questions in a row must go unanswered for chance to be that unlikely an
 // explanation. It is never fewer than two. The conversions forbid fused multiply-adds, which would make
