@@ -148,7 +148,7 @@ func (n *node) noteProgress(m *message.Message) {
 	}
 	if n.state == following && m.From == n.uplink.Parent && m.From != n.claim.ID {
 		switch {
-		case q.Concerns(h), m.Trust == claim.Lost && h.Covers(n.claim.Mark):
+		case q.Concerns(h), m.Trust == claim.Lost && h.Covers(n.claim.Mark), h.Phase == claim.Reigning && m.Trust == claim.Fresh && !n.shares(h):
 			n.detector.Clear()
 		case n.shares(h) && h.Seq == n.claim.Seq && m.Hops < n.uplink.Hops:
 			n.detector.Vouch(n.now + n.pace.Beat/2)

@@ -56,6 +56,7 @@ func (n *node) beginReign(how string, c claim.Claim) {
 	everybody := n.everybody()
 	n.term++
 	n.meter.Inherit(n.now, n.claim.Cost)
+	c.Cost = n.claim.Cost
 	c.Boot, c.Phase, c.Term, c.Cause, c.Beat, c.Meta = n.Boot, claim.Reigning, n.term, n.claim.Cause, n.Beat, n.Meta
 	n.state, n.claim, n.fitness.resigned = leading, c, false
 	n.setPace()
@@ -84,7 +85,9 @@ func (n *node) beginReign(how string, c claim.Claim) {
 func (n *node) advance() {
 	c := &n.claim
 	n.seq++
-	c.Seq, c.Rank, c.Cost = n.seq, n.rank(), n.pace.NotableCost()
+	if c.Seq, c.Rank = n.seq, n.rank(); n.meter.Measured() {
+		c.Cost = n.pace.NotableCost()
+	}
 	c.Key, c.Census = n.reign.contest.Key(n.now), n.reign.contest.Census()
 	n.reign.sentAt = n.now
 	if n.Lease != nil {

@@ -27,7 +27,11 @@ func (n *node) onReport(m *message.Message) error {
 		}
 	case n.inquiry.Concerns(h) && n.inquiry.Role >= inquiry.Member && !n.lacksBeat(m):
 		if m.From != n.inquiry.Parent {
-			n.inquiry.Replies.Take(m.From, n.readReport(m), members.Page{})
+			r := n.readReport(m)
+			if timing.IsWeak(n.net.Link(m.From)) {
+				r.Waiting, r.Seq = false, max(r.Seq, n.inquiry.Round)
+			}
+			n.inquiry.Replies.Take(m.From, r, members.Page{})
 		}
 	case !n.reconcile(m):
 		n.send(m.From, message.Answer, 0)
@@ -130,10 +134,15 @@ func (n *node) reportTo(parent string) {
 	if n.answer = n.answer[:0]; n.Lease != nil {
 		n.answer = n.Lease.Answer(n.now, n.answer)
 	}
-	n.net.Send(parent, message.Report, n.out.Report(n.leaderStance(f), &n.claim.Head, &s, n.answer, n.nextPage))
+	n.net.Send(parent, message.Report, n.out.Report(n.leaderStance(f), &n.claim.Head, &s, n.answer, func(room int) members.Page {
+		return n.nextPage(parent, room)
+	}))
 }
 
-func (n *node) nextPage(room int) members.Page {
+func (n *node) nextPage(to string, room int) members.Page {
+	if to != n.uplink.Parent { // a lender has none of the names, and without them would count this branch twice
+		return new(members.Pager).Next(&n.members, n.ID, room)
+	}
 	page := n.reporter.Pager.Next(&n.members, n.ID, room)
 	if len(page.Names) > 0 && !page.Last {
 		n.reporter.ReviewBy(n.now + max(n.pace.Moment(), n.pace.Gap(n.pace.Size)))

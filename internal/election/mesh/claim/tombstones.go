@@ -9,20 +9,19 @@ import (
 // Tombstones remembers the last beat of each of the last few claims that a node gave up, so that a dead
 // claim cannot go round in a circle. Four is enough, as copies of a claim die out within one patience.
 type Tombstones struct {
-	marks [4]Mark
-	next  int
+	marks [4]Mark // newest first
 }
 
 // Add gives up m and every earlier beat of its run.
 func (t *Tombstones) Add(m Mark) {
-	for i := range t.marks {
-		if t.marks[i].Boot == m.Boot {
-			t.marks[i].Seq = max(t.marks[i].Seq, m.Seq)
-			return
-		}
+	i := slices.IndexFunc(t.marks[:], func(last Mark) bool { return last.Boot == m.Boot })
+	if i < 0 {
+		i = len(t.marks) - 1
+	} else {
+		m.Seq = max(m.Seq, t.marks[i].Seq)
 	}
-	t.marks[t.next] = m
-	t.next = (t.next + 1) % len(t.marks)
+	copy(t.marks[1:], t.marks[:i])
+	t.marks[0] = m
 }
 
 // Cover reports that m was given up.

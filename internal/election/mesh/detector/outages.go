@@ -24,6 +24,8 @@ type Outages struct {
 	// The last silence that ended in a change of leader, until it is known to have been an outage or not.
 	last    claim.Mark
 	heardAt election.Time
+
+	replacedAfter claim.Mark // the last false alarm about this node, so that each teaches once
 }
 
 // Patience is the silence that past outages call for, or zero.
@@ -46,7 +48,7 @@ func (o *Outages) GaveUp(last claim.Mark, heardAt election.Time) { o.last, o.hea
 
 // Sighted takes any leader's beat. If that leader was given up, it was a false alarm.
 func (o *Outages) Sighted(now election.Time, m claim.Mark, beat time.Duration) {
-	if o.last.Boot != 0 && m.Boot == o.last.Boot {
+	if o.last.Boot != 0 && m.Boot == o.last.Boot && m.Seq > o.last.Seq+1 {
 		o.Survived(now, o.last, m, now-o.heardAt, beat)
 		o.last = claim.Mark{}
 	}
@@ -54,8 +56,8 @@ func (o *Outages) Sighted(now election.Time, m claim.Mark, beat time.Duration) {
 
 // Replaced tells a leader, whose newest beat is own, of a rival that took its place after the beat last.
 func (o *Outages) Replaced(now election.Time, last, own claim.Mark, beat time.Duration) {
-	if own.Covers(last) && last != o.last {
-		o.last = last
+	if own.Covers(last) && last != o.replacedAfter {
+		o.replacedAfter = last
 		o.Survived(now, last, own, time.Duration(min(own.Seq-last.Seq, MaxLearned)+1)*beat, beat)
 	}
 }

@@ -37,6 +37,7 @@ type Discovery struct {
 	tried, answered int // in that lap
 	turn            int
 	whole           bool // the island lacked nobody, when last seen
+	putOff bool // the next try has been put off once
 	lastAt          election.Time
 	beaconAt        election.Time
 }
@@ -103,8 +104,8 @@ type Island struct {
 func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 	// Every node learns at once that the island has lost a member, and they should not all try at once.
 	whole := in.Missing <= 0 && in.Settled
-	if d.whole && !whole {
-		d.lastAt = now
+	if d.whole && !whole && !d.putOff {
+		d.lastAt, d.putOff = now, true
 	}
 	d.whole = whole
 
@@ -135,7 +136,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 // Try takes the next try: a peer that fell silent, or else an entry of the address book, or neither (-1).
 // It passes over the entries for which skip is true.
 func (d *Discovery) Try(now election.Time, entries int, skip func(entry int) bool) (peer string, entry int) {
-	d.lastAt = now
+	d.lastAt, d.putOff = now, false
 	if d.turn++; d.sweep == 0 && d.turn%2 == 1 && len(d.severed) > 0 {
 		return d.severed[d.turn/2%len(d.severed)], -1
 	}

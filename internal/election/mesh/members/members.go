@@ -59,6 +59,7 @@ type branch struct {
 	id string
 	Report
 	below []string // sorted; nodes of the last release send none
+	paging bool // more names are on their way, and until then may be counted twice
 }
 
 // Table holds the latest report of each child.
@@ -101,6 +102,7 @@ func (t *Table) Take(child string, r Report, page Page) (news bool) {
 	if below := page.applyTo(b.below); !slices.Equal(below, b.below) {
 		b.below, t.names, news = below, nil, true
 	}
+	b.paging = len(page.Names) > 0 && !page.Last
 	news = news || r.Differs(b.Summary)
 	b.Report = r
 	return news
@@ -199,7 +201,7 @@ func (t *Table) Summarise(self string, own Summary, since uint64) Summary {
 		s.Size = min(s.Size+max(b.Size-1-len(b.below), 0), MaxSize) // those whose names have not come
 		s.Depth, s.Lag, s.Lossy = max(s.Depth, b.Depth), max(s.Lag, b.Lag), s.Lossy || b.Lossy
 		s.Waiting = s.Waiting || b.Waiting || b.Seq < since
-		counted = counted && b.Census == own.Census && (b.Tally >= b.Size || b.Size == 1)
+		counted = counted && b.Census == own.Census && (b.Tally >= b.Size || b.Size == 1) && !b.paging
 		for _, r := range b.Best {
 			if r.ID != self {
 				s.consider(r)

@@ -52,7 +52,7 @@ func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) i
 		return 1
 	case a.Load > p.Beat/2 && since < p.Beat+2*a.Load+r.share(a.Load):
 		return 0 // the last may still be waiting its turn, and another would only lengthen the queue
-	case unheard > 2*p.Beat && p.Wide():
+	case unheard > 2*p.Beat && p.Wide() && a.Load <= p.Beat/2:
 		return timing.Insistence // the repeats have gone unheard too, and the link is about to lose its proof
 	case since > routine || !r.staggered && since > r.share(routine):
 		r.staggered = true

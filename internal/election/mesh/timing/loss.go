@@ -31,6 +31,9 @@ func Loss(l election.Link) float64 { return max(l.LossIn, l.LossOut) }
 // IsLossy reports that a link needs more reports and more grace.
 func IsLossy(l election.Link) bool { return Loss(l) > lossyAbove }
 
+// IsWeak reports a link that surely loses more than half of its packets. It is used, but not waited for.
+func IsWeak(l election.Link) bool { return Loss(l) > 2.0/3 }
+
 // IsPrompt reports that a link has neither lost nor delayed a packet lately.
 func IsPrompt(l election.Link) bool { return isClean(l) && !l.Slowed }
 

@@ -24,7 +24,8 @@ type Meter struct {
 
 	peer     string // whose train is awaited
 	train    uint64
-	next     int // the packet of it
+	seen     int // packets of it
+	next     int // the index after the last of them
 	lastAt   election.Time
 	shortGap time.Duration
 	misses   int // requests since the last train
@@ -34,10 +35,11 @@ type Meter struct {
 // NewMeter wants a measurement at once.
 func NewMeter(now election.Time) Meter { return Meter{dueAt: now, askedAt: now} }
 
-// Bound takes a round trip. Until a train has come, half of one is the best guess, and an upper bound.
-func (m *Meter) Bound(roundTrip time.Duration) {
-	if !m.measured {
-		m.cost = roundTrip / 2
+// Bound takes a time in which two packets have passed, such as a round trip. Until a whole train has come, half
+// of the shortest is the best guess.
+func (m *Meter) Bound(twoPackets time.Duration) {
+	if !m.measured && (m.cost == 0 || twoPackets/2 < m.cost) {
+		m.cost = max(twoPackets/2, 1)
 	}
 }
 
@@ -53,6 +55,9 @@ func (m *Meter) Cost(beat time.Duration) time.Duration {
 	}
 	return m.cost
 }
+
+// Measured reports that the cost is more than a guess.
+func (m *Meter) Measured() bool { return m.measured }
 
 // FirstDueAt is when to ask for a train even with nothing else to say, as the node has no measurement yet.
 func (m *Meter) FirstDueAt() election.Time {
@@ -83,24 +88,21 @@ func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, lea
 	return true
 }
 
-// Arrive takes one packet of a train. A train with a packet missing or out of order is of no use.
+// Arrive takes one packet of a train. A train with a packet missing only improves the guess.
 func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, l election.Link, beat time.Duration) {
 	gap := now - m.lastAt
 	switch {
 	case peer != m.peer:
 		return
-	case index == 0:
-		m.train = train
-	case train != m.train || index != m.next:
-		m.next = 0
-		return
-	case index == 1:
+	case m.next == 0 || train != m.train || index < m.next:
+		m.train, m.seen = train, 0
+	case m.seen == 1:
 		m.shortGap = gap
+		m.Bound(4 * gap) // a heartbeat is at most twice a short packet
 	default:
-		// Two gaps, of which a stall spoils one at most: a heartbeat is at most twice a short packet.
-		m.record(now, min(gap, 2*m.shortGap), l, beat)
+		m.record(now, min(gap, 2*m.shortGap), l, beat) // a stall spoils one of the two gaps at most
 	}
-	m.next, m.lastAt = index+1, now
+	m.seen, m.next, m.lastAt = m.seen+1, index+1, now
 }
 
 func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
