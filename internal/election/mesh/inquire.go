@@ -209,6 +209,7 @@ func (n *node) assist() election.Time {
 	}
 	if n.now >= q.RepeatAt {
 		n.relayQuestion()
+		q.Owed = q.Owed || timing.IsLossy(n.net.Link(q.Parent)) // the parent may have a leader by now, whose beats were lost
 	}
 	patience := n.patience()
 	if n.relieved() || n.uplink.Hops > 1 && n.detector.Cleared() {

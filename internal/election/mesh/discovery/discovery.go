@@ -37,7 +37,7 @@ type Discovery struct {
 	tried, answered int // in that lap
 	turn            int
 	whole           bool // the island lacked nobody, when last seen
-	putOff bool // the next try has been put off once
+	putOff          bool // the next try has been put off once
 	lastAt          election.Time
 	beaconAt        election.Time
 }

@@ -58,8 +58,8 @@ type Report struct {
 type branch struct {
 	id string
 	Report
-	below []string // sorted; nodes of the last release send none
-	paging bool // more names are on their way, and until then may be counted twice
+	below  []string // sorted; nodes of the last release send none
+	paging bool     // more names are on their way, and until then may be counted twice
 }
 
 // Table holds the latest report of each child.

@@ -83,8 +83,8 @@ func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, lea
 		return false
 	}
 	m.peer, m.next, m.askedAt = peer, 0, now
-	// The peer may be of a release that sends no trains.
-	m.dueAt, m.misses = now+min(p.Timeout(l)<<(m.misses/2), Memory*p.Beat), min(m.misses+1, 2*maxDoublings)
+	// The link may be lossy, or the peer of a release that sends no trains.
+	m.dueAt, m.misses = now+min(p.Timeout(l)<<(m.misses/Insistence), Memory*p.Beat), min(m.misses+1, Insistence*maxDoublings)
 	return true
 }
 
