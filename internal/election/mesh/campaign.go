@@ -105,9 +105,7 @@ func (n *node) facts(island members.Summary) inquiry.Facts {
 		f.Enough = n.net.GroupSize()
 		missing := island.Size < f.Enough
 		f.QuietFor = n.pace.Quiet(n.Patience, island.Lag, island.Lossy, missing && n.term == 0)
-		if missing && n.discovery.Sweeping() {
-			f.SureAt = never
-		}
+		f.Greeting = missing && n.discovery.Sweeping()
 	}
 	if n.Lease == nil {
 		f.Enough = max(f.Enough, n.MinIsland)

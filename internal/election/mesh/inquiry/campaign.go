@@ -45,6 +45,7 @@ type Facts struct {
 	Enough int             // so many answers leave nobody to search for
 	// Thrifty says that a sample may answer for all, and Narrow that it should.
 	Thrifty, Narrow bool
+	Greeting        bool          // the candidate has yet to try some addresses, so the island may still grow
 	SampleFor       time.Duration // how long to wait for the sample's first answer before all are told
 	SlowFor         time.Duration // and before a search begins, as it may be slow and not lost
 	QuietFor        time.Duration // how long the island must have stopped growing
@@ -61,7 +62,7 @@ func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 
 // Review returns the next step. If that is to wait, it also says until when, unless news comes first.
 func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, election.Time) {
-	if f.Island.Size > c.largest {
+	if f.Island.Size > c.largest || f.Greeting {
 		c.grewAt = now
 	}
 	c.largest = f.Island.Size
