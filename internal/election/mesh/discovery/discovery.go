@@ -33,6 +33,7 @@ type Discovery struct {
 	severedAt  election.Time
 
 	cursor          int
+	firstEntries    int
 	sweep           int // entries that the first lap has left
 	tried, answered int // in that lap
 	turn            int
@@ -45,7 +46,7 @@ type Discovery struct {
 // New starts with one quick lap of the address book. The seed makes nodes that start together try different peers.
 func New(now election.Time, entries int, seed uint64) Discovery {
 	return Discovery{
-		linked: map[string]bool{}, cursor: int(seed >> 40), sweep: entries, turn: int(seed % wholeGap),
+		linked: map[string]bool{}, cursor: int(seed >> 40), firstEntries: entries, sweep: entries, turn: int(seed % wholeGap),
 		lastAt: now, beaconAt: now,
 	}
 }
@@ -141,7 +142,11 @@ func (d *Discovery) Try(now election.Time, entries int, skip func(entry int) boo
 		return d.severed[d.turn/2%len(d.severed)], -1
 	}
 	for range min(entries, Crowd) {
-		d.cursor = (d.cursor + stride) % entries
+		lap := entries
+		if d.sweep > 0 {
+			lap = min(d.firstEntries, entries) // or a book that grows meanwhile would make it miss some
+		}
+		d.cursor = (d.cursor + stride) % lap
 		sweeping, skipped := d.sweep > 0, skip(d.cursor)
 		d.sweep = max(d.sweep-1, 0)
 		switch {

@@ -68,7 +68,7 @@ func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, electio
 	c.largest = f.Island.Size
 	heard := f.Island.Size > 1
 	complete := max(f.Island.Size, 1+q.Canvass.joined) >= f.Enough || c.Quiet() && heard && q.Canvass.allAnswered()
-	at := now
+	var at election.Time
 	switch {
 	case c.stage == sampling && !heard && q.Canvass.Len() > 0 && now < c.since+f.SampleFor:
 		return Wait, c.since + f.SampleFor

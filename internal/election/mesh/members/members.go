@@ -59,6 +59,7 @@ type branch struct {
 	id string
 	Report
 	below  []string // sorted; nodes of the last release send none
+	digest uint32   // of those
 	paging bool     // more names are on their way, and until then may be counted twice
 }
 
@@ -100,7 +101,7 @@ func (t *Table) Take(child string, r Report, page Page) (news bool) {
 		page = Page{Last: true}
 	}
 	if below := page.applyTo(b.below); !slices.Equal(below, b.below) {
-		b.below, t.names, news = below, nil, true
+		b.below, b.digest, t.names, news = below, digestOf(below), nil, true
 	}
 	b.paging = len(page.Names) > 0 && !page.Last
 	news = news || r.Differs(b.Summary)
@@ -186,7 +187,7 @@ func (t *Table) Names(self string) []string {
 // Digest is what a child's names add up to here, or zero if it has none. The child sends pages until it agrees.
 func (t *Table) Digest(child string) uint32 {
 	if b := t.find(child); b != nil {
-		return digestOf(b.below)
+		return b.digest
 	}
 	return 0
 }

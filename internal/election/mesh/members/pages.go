@@ -33,12 +33,12 @@ func indexAfter(sorted []string, name string) int {
 	return i
 }
 
-func digestOf(names []string) (digest uint32) {
-	var buffer [128]byte
+func digestOf(names []string) uint32 {
+	var all []byte
 	for _, name := range names {
-		digest = crc32.Update(digest, crc32.IEEETable, append(append(buffer[:0], name...), ','))
+		all = append(append(all, name...), ',')
 	}
-	return digest
+	return crc32.ChecksumIEEE(all)
 }
 
 // Pager sends a node's names to its parent, page by page and round and round, until the parent's digest agrees.

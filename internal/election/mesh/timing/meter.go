@@ -19,6 +19,7 @@ const maxDoublings = 14
 type Meter struct {
 	cost     time.Duration
 	shared   bool
+	guessed  bool
 	measured bool
 	dueAt    election.Time
 
@@ -35,11 +36,10 @@ type Meter struct {
 // NewMeter wants a measurement at once.
 func NewMeter(now election.Time) Meter { return Meter{dueAt: now, askedAt: now} }
 
-// Bound takes a time in which two packets have passed, such as a round trip. Until a whole train has come, half
-// of the shortest is the best guess.
-func (m *Meter) Bound(twoPackets time.Duration) {
-	if !m.measured && (m.cost == 0 || twoPackets/2 < m.cost) {
-		m.cost = max(twoPackets/2, 1)
+// Bound takes a round trip. Until a train has come, half of the shortest is the best guess, and an upper bound.
+func (m *Meter) Bound(roundTrip time.Duration) {
+	if !m.measured && (!m.guessed || roundTrip/2 < m.cost) {
+		m.cost, m.guessed = roundTrip/2, true
 	}
 }
 
@@ -97,8 +97,9 @@ func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, 
 	case m.next == 0 || train != m.train || index < m.next:
 		m.train, m.seen = train, 0
 	case m.seen == 1:
-		m.shortGap = gap
-		m.Bound(4 * gap) // a heartbeat is at most twice a short packet
+		if m.shortGap = gap; !m.measured {
+			m.cost = min(m.cost, 2*gap) // a heartbeat is at most twice a short packet
+		}
 	default:
 		m.record(now, min(gap, 2*m.shortGap), l, beat) // a stall spoils one of the two gaps at most
 	}

@@ -21,7 +21,7 @@ const (
 	// maxRate is the most packets a beat that one activity sends, however wide the link. At that rate
 	// the probes that fit in the default patience rule out sudden 50% loss.
 	maxRate = 128
-	// Memory, in beats, is how long a node goes on believing what it has learned of its network.
+	// Memory is for how many beats a node goes on believing what it has learned of its network.
 	Memory = 1024
 )
 

@@ -106,8 +106,12 @@ func (c *Children) Due(now election.Time, multicast bool, unacknowledged time.Du
 				return
 			}
 		}
-		c.list = slices.DeleteFunc(c.list, func(child Child) bool { return child.once || now > child.until })
+		c.dropServed(now)
 	}
+}
+
+func (c *Children) dropServed(now election.Time) {
+	c.list = slices.DeleteFunc(c.list, func(child Child) bool { return child.once || now > child.until })
 }
 
 // Multicast reports that most children hear multicast.
