@@ -22,6 +22,7 @@ const (
 	qualityBA
 	qualityBoth
 	lossBoth
+	etxBoth
 	delayMs
 	remark
 )
@@ -32,7 +33,7 @@ var columnNames = map[string]column{
 	"tq_a": qualityAB, "source_tq": qualityAB,
 	"tq_b": qualityBA, "target_tq": qualityBA,
 	"tq": qualityBoth, "quality": qualityBoth,
-	"loss": lossBoth, "delay_ms": delayMs,
+	"loss": lossBoth, "etx": etxBoth, "delay_ms": delayMs,
 	"type": remark, "name": remark, "comment": remark, "": remark,
 }
 
@@ -60,10 +61,14 @@ func (b *builder) readEdgeList(text string) error {
 	if len(rows) == header+1 {
 		return b.errorf(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "there are no links; list one a line, under the header source,target")
 	}
+	if header < 0 && isMatrix(rows) {
+		return b.refuse("an adjacency matrix")
+	}
 	columns, err := b.readHeader(rows, header)
 	if err != nil {
 		return err
 	}
+	b.noteMeasuredRemarks(rows, header, columns)
 	b.decimalComma = hasDecimalComma(rows[header+1:], columns)
 	for _, r := range rows[header+1:] {
 		if header >= 0 && slices.Equal(r.cells, rows[header].cells) && !isBare(r) {
@@ -125,9 +130,9 @@ func findLayout(text string) (separator rune, header int) {
 	return separator, -1
 }
 
-func columnKey(name string) string {
-	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name))
-}
+var underscores = strings.NewReplacer(" ", "_", "-", "_")
+
+func columnKey(name string) string { return underscores.Replace(strings.ToLower(name)) }
 
 func isHeader(r row) bool {
 	var ends [2]bool
@@ -186,7 +191,7 @@ func (b *builder) readHeader(rows []row, header int) ([]column, error) {
 		switch {
 		case !known:
 			c = remark
-			b.Notes = append(b.Notes, b.errorf(r.line, "the column %.40q is unknown and ignored; the known ones are source, target, tq_a, tq_b, quality, loss and delay_ms", name).Error())
+			b.notef(r.line, "the column %.40q is unknown and ignored; if it is the links' quality, give it as %s", name, qualityNames)
 		case c != remark && slices.Contains(columns, c):
 			return nil, b.errorf(r.line, "the column %q repeats an earlier one; remove one of them", name)
 		}
@@ -195,29 +200,46 @@ func (b *builder) readHeader(rows []row, header int) ([]column, error) {
 	return columns, nil
 }
 
+// noteMeasuredRemarks warns of numbers in a column that is ignored in silence. The first may just count the rows.
+func (b *builder) noteMeasuredRemarks(rows []row, header int, columns []column) {
+	for i := 1; i < len(columns); i++ {
+		if header >= 0 && columnNames[columnKey(rows[header].cells[i])] != remark || columns[i] != remark {
+			continue
+		}
+		if at := slices.IndexFunc(rows[header+1:], func(r row) bool { return i < len(r.cells) && looksMeasured(r.cells[i]) }); at >= 0 {
+			b.notef(rows[header+1+at].line, "the numbers in column %d are ignored; if they are the links' quality, give it as %s", i+1, qualityNames)
+		}
+	}
+}
+
 func (b *builder) readLink(r row, columns []column) error {
 	if len(r.cells) > len(columns) {
 		return b.errorf(r.line, "%d cells, but there are only %d columns; put a number with a decimal comma in quotation marks", len(r.cells), len(columns))
 	}
 	e, ends := Edge{AB: 1, BA: 1}, [2]string{}
-	for i, cell := range r.cells {
-		if c := columns[i]; c <= endB {
-			ends[c] = cell
-		} else if err := b.setQuality(r.line, &e, c, cell); err != nil {
-			return err
+	cells := make([]cell, len(columns))
+	for i, c := range columns {
+		if cells[i].column = c; i < len(r.cells) {
+			cells[i].text = r.cells[i]
 		}
+		if c <= endB {
+			ends[c] = cells[i].text
+		}
+	}
+	back, err := b.setQualities(r.line, &e, cells)
+	if err != nil {
+		return err
 	}
 	if ends[endA] == "" || ends[endB] == "" {
 		return b.errorf(r.line, "a link needs two nodes, but the row is %.60q", strings.Join(r.cells, ","))
 	}
-	var err error
 	if e.A, err = b.nodeNamed(r.line, ends[endA]); err != nil {
 		return err
 	}
 	if e.B, err = b.nodeNamed(r.line, ends[endB]); err != nil {
 		return err
 	}
-	return b.addEdge(r.line, e)
+	return b.addEdge(r.line, e, back)
 }
 
 var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0+$`)
@@ -232,36 +254,8 @@ func (b *builder) nodeNamed(line int, name string) (int, error) {
 	}
 	stem := strings.TrimRight(key, ".:;!?*")
 	if twin, seen := b.stems[stem]; seen {
-		b.Notes = append(b.Notes, b.errorf(line, "%q and %q count as two nodes; spell them alike if they are one", name, twin).Error())
+		b.notef(line, "%q and %q count as two nodes; spell them alike if they are one", name, twin)
 	}
 	b.stems[stem] = name
 	return b.addNode(line, key, name)
-}
-
-func (b *builder) setQuality(line int, e *Edge, c column, text string) error {
-	switch {
-	case c == remark || text == "":
-		return nil
-	case c == delayMs:
-		delay, err := parseDelay(text, b.decimalComma)
-		if err != nil {
-			return b.errorf(line, "%v", err)
-		}
-		e.Delay = delay
-		return nil
-	}
-	share, err := ParseShare(text)
-	if err != nil {
-		return b.errorf(line, "%v", err)
-	}
-	if c == lossBoth {
-		share = 1 - share
-	}
-	if c != qualityBA {
-		e.AB *= share
-	}
-	if c != qualityAB {
-		e.BA *= share
-	}
-	return nil
 }

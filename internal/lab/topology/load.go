@@ -1,84 +1,80 @@
 package topology
 
 import (
-	"errors"
-	"fmt"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/textfile"
 )
 
-// Load reads an edge list or a node-link JSON file. An error names the file, the line and the cause.
+// Formats lists what [Load] reads, for messages.
+const Formats = "an edge list in CSV, node-link JSON, NetJSON, meshviewer JSON, GraphML, GML or DOT"
+
+// format is known by how its text begins, or else by its file's extension.
+type format struct {
+	begins     string // a regular expression
+	extensions string
+	read       func(*builder, string) error
+}
+
+// comments are those of DOT and GML.
+const comments = `(?:\s+|(?:#|//).*\n|/\*(?s:.*?)\*/)*`
+
+var formats = []format{
+	{`PK\x03\x04`, ".xlsx .ods .zip", refuse("not text, but a spreadsheet's workbook or a ZIP archive")},
+	{`\x1f`, ".gz .graphmlz", refuse("not text, but a compressed file")},
+	{`%PDF-`, ".pdf", refuse("not text, but a PDF document")},
+	{`[^\x00]*\x00`, "", refuse("not text")},
+	{`\s*(\{|\[\s*[\[{\]])`, ".json", readGraph(decodeJSON)},
+	{`\s*<[?!a-z]`, ".graphml .xml", readGraph(decodeGraphML)},
+	{comments + `(strict\s+)?(di)?graph(\s+\w+|\s*"[^"]*")?` + comments + `\{`, ".dot .gv", readGraph(decodeDOT)},
+	{comments + `(\w+\s+("[^"]*"|[\d.]+)` + comments + `)*graph\s*\[`, ".gml", readGraph(decodeGML)},
+	{`(%.*\n)*\*(network|vertices)\b`, ".paj", refuse("a Pajek file")},
+	{`%%MatrixMarket`, ".mtx", refuse("a Matrix Market file")},
+	{`\s*(graph|flowchart) (TB|TD|BT|RL|LR)\s`, ".mmd", refuse("a Mermaid diagram")},
+	{`---\s|` + comments + `(nodes|links|edges|topology):\s`, ".yaml .yml", refuse("YAML")},
+	{comments + `\S+ \S+ \{('.*)?\}`, "", refuse("a NetworkX edge list with dictionaries of attributes")},
+	{comments + `(title|topology|heartbeat|nodes|links) *= *["\[]`, ".toml", refuse("TOML, and perhaps a scenario")},
+}
+
+func refuse(what string) func(*builder, string) error {
+	return func(b *builder, _ string) error { return b.refuse(what) }
+}
+
+func (b *builder) refuse(what string) error {
+	return b.errorf(1, "this is %s; save the map as %s", what, Formats)
+}
+
+// Load reads a map in any of the [Formats]. An error names the file, the line and the cause.
 func Load(path string) (*Topology, error) {
 	text, err := textfile.Read(path, MaxFileBytes)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{path: path, nodes: map[string]int{}, stems: map[string]string{}, edges: map[[2]int]int{}}
-	b.Name = filepath.Base(path)
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case trimmed == "":
-		err = b.errorf(1, "the file is empty; list one link a line, as in source,target")
-	case strings.ContainsRune(text, 0):
-		err = b.errorf(1, "this is not text; save it as CSV or JSON, in UTF-8")
-	case trimmed[0] == '{' || strings.EqualFold(filepath.Ext(path), ".json"):
-		err = b.readJSON(text)
-	default:
-		err = b.readEdgeList(text)
+	b := newBuilder(path)
+	if strings.TrimSpace(text) == "" {
+		return nil, b.errorf(1, "the file is empty; list one link a line, as in source,target")
 	}
-	if err != nil {
+	if err := readerOf(path, text)(b, text); err != nil {
 		return nil, err
 	}
-	return &b.Topology, nil
+	return b.finish(), nil
 }
 
-// builder collects what either format says, within the limits.
-type builder struct {
-	Topology
-	path  string
-	nodes map[string]int
-	stems map[string]string // names, by their spelling less any closing punctuation
-	edges map[[2]int]int
-
-	decimalComma bool // some number in the file has shown that a comma is its decimal mark
-}
-
-func (b *builder) errorf(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", b.path, line, fmt.Sprintf(format, args...))
-}
-
-func (b *builder) addNode(line int, key, id string) (int, error) {
-	if problem, bad := errors.AsType[*engine.ConfigError](engine.CheckName("ID", id)); bad {
-		return 0, b.errorf(line, "bad node name: %s", problem.Problem)
+func readerOf(path, text string) func(*builder, string) error {
+	const head = 1 << 16
+	i := slices.IndexFunc(formats, func(f format) bool {
+		return regexp.MustCompile(`(?i)\A(?:` + f.begins + `)`).MatchString(text[:min(len(text), head)])
+	})
+	if i < 0 {
+		i = slices.IndexFunc(formats, func(f format) bool {
+			return slices.Contains(strings.Fields(f.extensions), strings.ToLower(filepath.Ext(path)))
+		})
 	}
-	if len(b.IDs) == MaxNodes {
-		return 0, b.errorf(line, "more nodes than the limit of %d; simulate a part of the network", MaxNodes)
+	if i < 0 {
+		return (*builder).readEdgeList
 	}
-	b.nodes[key] = len(b.IDs)
-	b.IDs = append(b.IDs, id)
-	return len(b.IDs) - 1, nil
-}
-
-// addEdge merges parallel links into the best of each direction, as routing would.
-func (b *builder) addEdge(line int, e Edge) error {
-	if e.A == e.B {
-		return b.errorf(line, "the link joins %q to itself; remove it", b.IDs[e.A])
-	}
-	if e.A > e.B {
-		e = e.Reversed()
-	}
-	if i, parallel := b.edges[[2]int{e.A, e.B}]; parallel {
-		old := &b.Edges[i]
-		old.AB, old.BA, old.Delay = max(old.AB, e.AB), max(old.BA, e.BA), min(old.Delay, e.Delay)
-		return nil
-	}
-	if len(b.Edges) == MaxEdges {
-		return b.errorf(line, "more links than the limit of %d; simulate a part of the network", MaxEdges)
-	}
-	b.edges[[2]int{e.A, e.B}] = len(b.Edges)
-	b.Edges = append(b.Edges, e)
-	return nil
+	return formats[i].read
 }

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -27,6 +28,25 @@ func ParseShare(text string) (float64, error) {
 	}
 	return share, nil
 }
+
+// deadETX is what OLSR reports for a broken link.
+const deadETX = 4096
+
+// parseETX reads an expected transmission count, and returns the share that is delivered each way if both ways
+// are alike. Routing daemons write a dead link's as 0, as 4096 or as a word.
+func parseETX(text string) (float64, error) {
+	etx, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	switch {
+	case strings.EqualFold(text, "infinite") || err == nil && (etx == 0 || etx >= deadETX):
+		return 0, nil
+	case err != nil || !(etx >= 1):
+		return 0, fmt.Errorf("the ETX %.40q is not a number of transmissions; a perfect link has 1", text)
+	}
+	return 1 / math.Sqrt(etx), nil
+}
+
+// looksMeasured reports whether a caption may be a link's quality, as 0.9, 30% and 12 ms may.
+var looksMeasured = regexp.MustCompile(`^[-+.]?\d`).MatchString
 
 // parseDelay reads milliseconds, written as 2.5, 2,5 or 2.5 ms. It does not guess at 1,200 or 1.200 unless the
 // mark is the file's decimal one.

@@ -60,7 +60,7 @@ func Open(spec string, seed uint64) (*Topology, error) {
 		return Load(spec)
 	}
 	if !slices.Contains(Shapes(), shape) {
-		return nil, fmt.Errorf("there is no file %q; give a CSV or JSON file, or one of %s with a size, such as chain:5", spec, strings.Join(Shapes(), ", "))
+		return nil, fmt.Errorf("there is no file %q; give the file of a map, or one of %s with a size, such as chain:5", spec, strings.Join(Shapes(), ", "))
 	}
 	n, err := strconv.Atoi(size)
 	if !sized || err != nil {

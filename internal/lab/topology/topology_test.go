@@ -204,6 +204,9 @@ func TestAMapsQualitiesAddToTheNetworks(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add("a;b;tq_a\n0;1;0,5\n")
 	f.Add("x y\ny z 1 1\n")
+	for _, text := range formatSamples {
+		f.Add(text)
+	}
 	f.Add(`{"nodes":[{"id":1},{"pos":[1,2]}],"links":[{"source":1,"target":"1","dist":3}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		top, err := load(t, "map", text)
