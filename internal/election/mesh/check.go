@@ -46,6 +46,9 @@ func (n *node) lateAt() election.Time {
 // that it has are old.
 func (n *node) recoverFromStall() {
 	stalls := n.turn.stalls
+	if n.state == leading {
+		n.outages.Stalled(n.claim.Mark)
+	}
 	if n.state == leading || stalls == maxStalls {
 		return
 	}

@@ -25,7 +25,7 @@ type Outages struct {
 	last    claim.Mark
 	heardAt election.Time
 
-	replacedAfter claim.Mark // the last false alarm about this node, so that each teaches once
+	explained claim.Mark // a silence of this node after this beat, or an earlier one, has nothing more to teach
 }
 
 // Patience is the silence that past outages call for, or zero.
@@ -38,7 +38,11 @@ func (o *Outages) Patience(now election.Time) time.Duration {
 
 // Survived takes a silence that began with the beat last and ended with the beat next.
 func (o *Outages) Survived(now election.Time, last, next claim.Mark, silence, beat time.Duration) {
-	if next.Boot == last.Boot && next.Seq > last.Seq+1 && silence <= MaxLearned*beat {
+	if !next.Follows(last) || silence > MaxLearned*beat {
+		return
+	}
+	// A leader that ran made a beat in every beat of the silence, give or take one at each end.
+	if lost := next.Seq - last.Seq - 1; lost > 0 && lost+2 >= uint64(silence/beat) {
 		o.patience, o.until = max(o.Patience(now), min(margin*silence, MaxLearned*beat)), now+timing.Memory*beat
 	}
 }
@@ -48,7 +52,7 @@ func (o *Outages) GaveUp(last claim.Mark, heardAt election.Time) { o.last, o.hea
 
 // Sighted takes any leader's beat. If that leader was given up, it was a false alarm.
 func (o *Outages) Sighted(now election.Time, m claim.Mark, beat time.Duration) {
-	if o.last.Boot != 0 && m.Boot == o.last.Boot && m.Seq > o.last.Seq+1 {
+	if o.last.Boot != 0 && m.Follows(o.last) {
 		o.Survived(now, o.last, m, now-o.heardAt, beat)
 		o.last = claim.Mark{}
 	}
@@ -56,8 +60,11 @@ func (o *Outages) Sighted(now election.Time, m claim.Mark, beat time.Duration) {
 
 // Replaced tells a leader, whose newest beat is own, of a rival that took its place after the beat last.
 func (o *Outages) Replaced(now election.Time, last, own claim.Mark, beat time.Duration) {
-	if own.Covers(last) && last != o.replacedAfter {
-		o.replacedAfter = last
+	if own.Covers(last) && !o.explained.Covers(last) {
+		o.explained = last
 		o.Survived(now, last, own, time.Duration(min(own.Seq-last.Seq, MaxLearned)+1)*beat, beat)
 	}
 }
+
+// Stalled tells a leader that it has not run since its beat own. If it was replaced then, no link is to blame.
+func (o *Outages) Stalled(own claim.Mark) { o.explained = own }
