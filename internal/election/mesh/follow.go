@@ -102,6 +102,7 @@ func (n *node) follow(m *message.Message) error {
 	if (!n.crowded() || n.place() < claim.Line) && n.uplink.TryShortcut(n.now, n.pace.Beat) {
 		n.fetch(n.claim.ID)
 	}
+	n.meetSuccessor()
 	if own := n.notices.Due(n.now); own != nil {
 		n.tellLeader(message.Merged, own, 0)
 	}

@@ -187,11 +187,20 @@ func (n *node) strangers(limit int) (ids []string) {
 }
 
 // everybody lists whom a candidate or a new leader addresses: its neighbours, and as many other peers as the
-// channel has room for. In a crowd that is a sample, and the old tree carries the word to the rest.
+// channel has room for. In a crowd the old tree carries the word to the rest.
 func (n *node) everybody() []string {
-	room := timing.Fit(n.pace.Beat, n.pace.RollCallGap(1), discovery.Crowd)
-	if n.net.Entries() > discovery.Crowd {
-		room = min(room, discovery.Crowd/4)
+	neighbours := n.discovery.Neighbours()
+	if n.discovery.Dense(n.net.Entries()) {
+		return slices.Clone(neighbours[max(len(neighbours)-discovery.Crowd/2, 0):])
 	}
-	return slices.Concat(n.discovery.Neighbours(), n.strangers(room))
+	return slices.Concat(neighbours, n.strangers(timing.Fit(n.pace.Beat, n.pace.RollCallGap(1), discovery.Crowd)))
+}
+
+// meetSuccessor makes a child of the leader a neighbour of the next one. In a crowd, nothing else would join its
+// branch to the others once the leader has gone.
+func (n *node) meetSuccessor() {
+	next := n.claim.Successors[0]
+	if n.crowded() && n.uplink.Hops == 1 && next != "" && next != n.ID && !n.discovery.Linked(next) && n.discovery.Dense(n.net.Entries()) && n.spend() {
+		n.send(next, message.Probe, 0)
+	}
 }

@@ -106,7 +106,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 	// Every node learns at once that the island has lost a member, and they should not all try at once.
 	whole := in.Missing <= 0 && in.Settled
 	if d.whole && !whole && !d.putOff {
-		d.lastAt, d.putOff = now, true
+		d.lastAt, d.putOff = now-missingGap*in.Beat*time.Duration(d.turn%wholeGap)/wholeGap, true
 	}
 	d.whole = whole
 
