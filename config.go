@@ -61,6 +61,9 @@ type Config struct {
 	// Transport replaces UDP. Peers are then [ID@]ADDRESS in the transport's own terms, and Multicast is
 	// its broadcast address. A node that has started owns its transport, and closes it.
 	Transport Transport
+	// MaxPacket is the largest packet that the network carries, from 64 to 1,200 bytes, which is the default.
+	// The node sends a longer one in pieces. All nodes of a group use the same.
+	MaxPacket int
 
 	// Algorithm is Mesh by default.
 	Algorithm Algorithm
@@ -179,7 +182,7 @@ func (p *plan) planElection() error {
 	}
 	p.Priority = cmp.Or(p.Priority, engine.DefaultPriority)
 	e, err := engine.Config{
-		ID: p.ID, Group: p.Group, Keys: keys, Algorithm: algorithm, Roster: roster, Multicast: p.Multicast,
+		ID: p.ID, Group: p.Group, Keys: keys, Algorithm: algorithm, Roster: roster, Multicast: p.Multicast, MaxPacket: p.MaxPacket,
 		Heartbeat: p.Heartbeat, Patience: p.Patience, MinIsland: p.MinIsland,
 		Tier: p.Tier, Priority: plainPriority(p.Priority), Preempt: p.Preempt, PreemptDelay: p.PreemptDelay,
 		Witness: p.Witness, Ineligible: p.Ineligible, Meta: p.Meta,
@@ -188,7 +191,7 @@ func (p *plan) planElection() error {
 	p.engine = e
 	p.Group, p.Algorithm, p.Mode = e.Group, Algorithm(algorithm.Name), mode
 	p.Heartbeat, p.Patience, p.MinIsland, p.PreemptDelay = e.Heartbeat, e.Patience, e.MinIsland, e.PreemptDelay
-	p.Voters, p.Lease = e.Voters, e.Lease
+	p.Voters, p.Lease, p.MaxPacket = e.Voters, e.Lease, e.MaxPacket
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/doyen/doyen/internal/wire"
 )
 
-// MaxPacket is the size of the largest packet that a [Transport] must carry.
+// MaxPacket is the size of the largest packet that a [Transport] must carry, unless [Config.MaxPacket] is less.
 const MaxPacket = wire.MaxPacket
 
 // Transport carries packets between nodes. It may lose, repeat, reorder and damage them.

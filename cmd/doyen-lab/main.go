@@ -34,6 +34,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newStudyCommand,
 		newCompareCommand,
 		newTableCommand,
+		newSizeCommand,
 	} {
 		root.AddCommand(command())
 	}

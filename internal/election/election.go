@@ -74,6 +74,9 @@ type Spec struct {
 	Code     uint8 // names the algorithm on the wire; never reused
 	MaxPeers int
 	Kinds    []KindInfo
+	// RoutineKinds is how many of the first kinds are sent again and again with little change. The engine
+	// sends only what has changed in those.
+	RoutineKinds int
 	// Adaptive says that New returns an [Adaptive]. Any other algorithm gets a fixed group in which
 	// every id is known, and the engine greets all its members at the start.
 	Adaptive bool

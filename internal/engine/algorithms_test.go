@@ -60,13 +60,16 @@ func TestEveryAlgorithmToleratesALaterReleasesKindsAndFields(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.tamper = func(datagram []byte) []byte {
-				return r.edit(datagram, func(p *wire.Packet) { p.Body = slices.Concat(p.Body, []byte("a later field")) })
+				return r.edit(datagram, func(p *wire.Packet) {
+					p.Body = slices.Concat(p.Body, []byte("a later field"))
+					p.ReadsShort = false // so that no body is a patch
+				})
 			}
 			r.trio(config, "a", "b", "c")
 			r.wait(30)
 			r.expectLeader("c")
 			r.tamper = func(datagram []byte) []byte {
-				return r.edit(datagram, func(p *wire.Packet) { p.Kind, p.Body = wire.FirstHandshake-1, nil })
+				return r.edit(datagram, func(p *wire.Packet) { p.Kind, p.Body, p.ReadsShort = wire.FirstHandshake-1, nil, false })
 			}
 			r.wait(1)
 			for _, h := range r.hosts {

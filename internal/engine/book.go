@@ -1,24 +1,29 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/doyen/doyen/internal/election"
+)
 
 // book is the address book: the configured peers, the learned ones, and the sessions with either.
 // Only a peer that has been heard, or vouched for by one that has, takes memory.
 type book struct {
-	self    string
-	roster  *Roster
-	links   map[string]*link
-	all     []*link           // in order of arrival, because maps have none
-	learned []*link           // those that the roster does not name
-	idAt    map[string]string // who answered at the roster's nameless addresses
-	digest  uint16
+	self     string
+	roster   *Roster
+	links    map[string]*link
+	sessions map[election.Boot]*link // by the peer's boot
+	all      []*link                 // in order of arrival, because maps have none
+	learned  []*link                 // those that the roster does not name
+	idAt     map[string]string       // who answered at the roster's nameless addresses
+	digest   uint16
 	// forgotten is the stamp at which a link was last evicted. A new session must echo a later one, so
 	// an evicted peer's packets cannot be replayed.
 	forgotten uint64
 }
 
 func newBook(self string, roster *Roster) book {
-	b := book{self: self, links: map[string]*link{}}
+	b := book{self: self, links: map[string]*link{}, sessions: map[election.Boot]*link{}}
 	b.setRoster(roster)
 	return b
 }
@@ -54,6 +59,12 @@ func (b *book) add(id, addr string) *link {
 	return l
 }
 
+// setBoot gives a link to another run of its peer.
+func (b *book) setBoot(l *link, boot election.Boot) {
+	delete(b.sessions, l.Boot)
+	l.Boot, b.sessions[boot] = boot, l
+}
+
 // evict forgets the learned peer that has been silent for longest, if it was last heard before cutoff.
 func (b *book) evict(cutoff Time, stamp uint64) bool {
 	var oldest *link
@@ -66,6 +77,7 @@ func (b *book) evict(cutoff Time, stamp uint64) bool {
 		return false
 	}
 	delete(b.links, oldest.id)
+	delete(b.sessions, oldest.Boot)
 	b.all = slices.DeleteFunc(b.all, func(l *link) bool { return l == oldest })
 	b.setRoster(b.roster)
 	b.forgotten = stamp

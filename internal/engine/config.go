@@ -36,6 +36,7 @@ type Config struct {
 	Algorithm election.Spec
 	Roster    *Roster
 	Multicast string // the address that reaches the whole link, or empty
+	MaxPacket int    // the longest datagram that the network carries
 	// Respell turns an address that the peer at via has passed on into this host's spelling, or into ""
 	// if this host cannot use it. Nil means that all hosts spell alike.
 	Respell func(addr, via string) string
@@ -74,6 +75,7 @@ func (c Config) Resolve() (Config, error) {
 	c.Patience = cmp.Or(c.Patience, DefaultPatience*c.Heartbeat)
 	c.PreemptDelay = cmp.Or(c.PreemptDelay, DefaultPreemptDelay*c.Heartbeat)
 	c.MinIsland = cmp.Or(c.MinIsland, 1)
+	c.MaxPacket = cmp.Or(c.MaxPacket, wire.MaxPacket)
 	err := cmp.Or(
 		CheckName("ID", c.ID),
 		CheckName("Group", c.Group),
@@ -83,6 +85,7 @@ func (c Config) Resolve() (Config, error) {
 		checkRange("Tier", c.Tier, 0, election.MaxTier),
 		checkRange("Priority", c.Priority, 0, election.MaxPriority),
 		checkRange("MinIsland", c.MinIsland, 1, c.Algorithm.MaxPeers),
+		checkRange("MaxPacket", c.MaxPacket, wire.MinPacket, wire.MaxPacket),
 		c.checkMeta(),
 		c.checkFeatures(),
 		c.checkRoster(c.Roster),

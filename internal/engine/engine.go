@@ -31,19 +31,22 @@ type Engine struct {
 	dormancy   dormancy
 	backlog    backlog
 	multicast  uint64 // the counter of the last multicast packet
+	label      uint64 // of the next packet that is sent in pieces
+	joiner     wire.Joiner
 	challenges limiter
 	clash      clash
 	greeting   greeting
 	drops      drops
 	symptoms   symptoms
 
-	view     election.View // as last reported
-	since    Time
-	sent     uint64
-	received uint64
-	out      Output
-	buffer   []byte // backs out.Packets
-	options  []byte
+	view                  election.View // as last reported
+	since                 Time
+	sent                  uint64
+	received              uint64
+	out                   Output
+	buffer                []byte // backs out.Packets
+	options               []byte
+	patch, restored, name []byte // room for the parts of a short packet
 }
 
 // New starts a node. Its error is a [*ConfigError].
@@ -56,7 +59,7 @@ func New(now Time, config Config) (*Engine, error) {
 	if err := e.SetKeys(config.Keys); err != nil {
 		return nil, err
 	}
-	e.book = newBook(config.ID, config.Roster)
+	e.book, e.label = newBook(config.ID, config.Roster), wire.FirstLabel(config.Boot)
 	if config.Majority {
 		if e.lease, err = newLease(now, config); err != nil {
 			return nil, err

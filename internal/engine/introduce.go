@@ -23,7 +23,8 @@ func (e *Engine) introductions(l *link, room int) []byte {
 	if e.adaptive == nil || l.book == e.book.digest || l.introduced >= len(all) && l.counter%reintroduceEvery != 0 {
 		return nil
 	}
-	e.options = e.options[:0]
+	// Each further piece is one more chance to lose the message that the introductions ride on.
+	e.options, room = e.options[:0], min(room, max(e.config.MaxPacket, maxIntroduction))
 	for n := 0; n < min(introductionsPerPacket, len(all)) && room-len(e.options) >= maxIntroduction; n++ {
 		other := all[l.introduced%len(all)]
 		if l.introduced++; l.introduced >= 2*len(all) {

@@ -29,6 +29,10 @@ type link struct {
 	window  wire.Window
 	counter uint64 // of our last packet
 
+	shortener  wire.Shortener
+	readsShort bool // the peer has said so since it last challenged this node
+	limit      int  // its MaxPacket
+
 	book       uint16 // the peer's digest of known ids
 	introduced int    // how far through our links we have introduced it
 

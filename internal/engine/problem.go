@@ -32,6 +32,7 @@ type symptoms struct {
 
 	unfit   string // why this node may not lead, if the host has said
 	refusal refusal
+	misfit  misfit
 	// knocks is when each listed id or address last sent a packet that proved nothing.
 	knocks map[string]Time
 }
@@ -100,7 +101,7 @@ func (e *Engine) diagnose(now Time, s *Status) {
 	if !whole { // a host may well have no route to a peer that is behind a relay
 		refusal = e.explainRefusal(now)
 	}
-	s.Problem = JoinProblems(e.explainDrops(now), refusal, island, e.explainResignation(s))
+	s.Problem = JoinProblems(e.explainMisfit(now), e.explainDrops(now), refusal, island, e.explainResignation(s))
 }
 
 // JoinProblems makes one problem of those that are not empty.

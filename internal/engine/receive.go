@@ -14,12 +14,20 @@ import (
 // no packet of an earlier session can hold. Anything less earns at most a rate-limited challenge.
 func (e *Engine) Receive(now Time, addr string, datagram []byte) {
 	e.now = now
+	if wire.IsPiece(datagram) {
+		if datagram = e.join(addr, datagram); datagram == nil {
+			return
+		}
+	}
 	var p wire.Packet
 	if err := e.keys.Open(datagram, &p); err != nil {
 		e.drop(causeOf(err), addr, "")
 		return
 	}
-	l := e.book.links[string(p.From)]
+	l := e.sender(&p)
+	if len(p.From) > 0 {
+		e.noteLimit(p.From, limitOf(l, &p))
+	}
 	switch {
 	case p.FromBoot == e.config.Boot:
 		e.receiveOwn(addr, &p)
@@ -58,6 +66,8 @@ func (e *Engine) receiveOwn(addr string, p *wire.Packet) {
 func (e *Engine) proves(l *link, p *wire.Packet) bool {
 	switch {
 	case p.ToBoot != e.config.Boot || p.Echo > e.stamp():
+		return false
+	case p.IsShort && l == nil: // it has no id, so it cannot open a session
 		return false
 	case l == nil || l.Boot == 0:
 		return p.Echo > e.book.forgotten
@@ -106,7 +116,8 @@ func (e *Engine) session(l *link, addr string, p *wire.Packet) *link {
 	// The path's measurements outlive a restart. The counter starts from the clock, which is above any
 	// that an evicted link to this peer had reached.
 	*l = link{Link: l.Link, id: l.id, addr: addr, floor: p.Echo, opened: e.stamp(), multicast: p.Stamp, counter: max(l.counter, e.stamp())}
-	l.Boot = p.FromBoot
+	l.limit = limitOf(l, p)
+	e.book.setBoot(l, p.FromBoot)
 	e.book.identify(addr, l.id)
 	return l
 }
@@ -138,7 +149,9 @@ func (e *Engine) receiveInSession(l *link, addr string, p *wire.Packet) {
 	}
 	e.heard(l, addr, p)
 	e.readOptions(p.Options, addr)
-	e.deliver(l, addr, p)
+	if e.restore(l, addr, p) {
+		e.deliver(l, addr, p)
+	}
 }
 
 // receiveChallenge needs no counter: each answers one packet of ours, so only a newer echo is news.
@@ -147,7 +160,8 @@ func (e *Engine) receiveChallenge(l *link, addr string, p *wire.Packet) {
 		e.drop(Unproved, addr, "")
 		return
 	}
-	l.challenged = p.Echo
+	l.challenged, l.readsShort = p.Echo, false // the peer may need this node's id to open its session
+	l.shortener.Forget()
 	e.heard(l, addr, p)
 	e.received++
 	switch {

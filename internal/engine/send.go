@@ -16,7 +16,10 @@ func (e *Engine) timeOf(stamp uint64) Time { return e.start + Time(stamp-1)*time
 // emit fills in the sender's side of p and queues it.
 func (e *Engine) emit(addr string, p *wire.Packet) {
 	p.Algorithm, p.From, p.FromBoot = e.config.Algorithm.Code, e.id, e.config.Boot
-	p.Stamp, p.Book = e.stamp(), e.book.digest
+	p.Stamp, p.Book, p.ReadsShort = e.stamp(), e.book.digest, true
+	if !p.IsShort {
+		p.Options = e.withLimit(p.Options)
+	}
 	if p.Multicast {
 		// Stamps alone would make the second packet of one instant look like a replay.
 		e.multicast = max(e.multicast+1, p.Stamp)
@@ -24,18 +27,22 @@ func (e *Engine) emit(addr string, p *wire.Packet) {
 	}
 	from := len(e.buffer)
 	e.buffer = e.keys.Seal(e.buffer, p)
-	e.out.Packets = append(e.out.Packets, Packet{addr, p.Kind, e.buffer[from:len(e.buffer):len(e.buffer)]})
+	e.queue(addr, p.Kind, from)
 	e.sent++
 }
 
 func (e *Engine) sendInSession(l *link, kind election.Kind, body []byte) {
 	l.counter++
-	e.emit(l.addr, &wire.Packet{
-		Kind: kind, ToBoot: l.Boot, Counter: l.counter,
+	p := wire.Packet{
+		Kind: kind, ToBoot: l.Boot, Counter: l.counter, Stamp: e.stamp(),
 		Echo: l.stamp, Held: uint64((e.now - l.stampAt) / time.Microsecond),
 		Loss:    uint8(min(l.LossIn*256, 255)),
 		Options: e.introductions(l, election.MaxBody-len(body)), Body: body,
-	})
+	}
+	if l.readsShort && e.isRoutine(kind) {
+		e.patch = l.shortener.Shorten(&p, e.patch)
+	}
+	e.emit(l.addr, &p)
 }
 
 func (e *Engine) hello(addr string) { e.emit(addr, &wire.Packet{Kind: wire.Hello}) }

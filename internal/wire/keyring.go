@@ -17,9 +17,18 @@ const (
 // Key is a group's shared secret.
 type Key [KeySize]byte
 
+// GroupTag tells the packets of groups apart. It only sorts them: the derived key is what binds the group.
+type GroupTag [4]byte
+
+// TagOf is the tag of the group with this name.
+func TagOf(group string) GroupTag {
+	digest := sha256.Sum256([]byte(group))
+	return GroupTag(digest[:4])
+}
+
 // Keyring seals and opens one group's packets. It is not safe for concurrent use.
 type Keyring struct {
-	groupTag [4]byte
+	groupTag GroupTag
 	macs     []hash.Hash
 	sum      [sha256.Size]byte
 }
@@ -33,9 +42,7 @@ func NewKeyring(group string, keys []Key) (*Keyring, error) {
 	if len(keys) == 0 {
 		keys = []Key{{}}
 	}
-	// The tag only sorts strangers from forgers in the log. The derived key is what binds the group.
-	digest := sha256.Sum256([]byte(group))
-	k := &Keyring{groupTag: [4]byte(digest[:4])}
+	k := &Keyring{groupTag: TagOf(group)}
 	for _, key := range keys {
 		derived, err := hkdf.Key(sha256.New, key[:], nil, "doyen packet "+group, sha256.Size)
 		if err != nil {
@@ -56,7 +63,7 @@ func (k *Keyring) sign(key int, message []byte) []byte {
 
 func (k *Keyring) verify(message, mac []byte) bool {
 	for key := range k.macs {
-		if hmac.Equal(k.sign(key, message), mac) {
+		if hmac.Equal(k.sign(key, message)[:len(mac)], mac) {
 			return true
 		}
 	}

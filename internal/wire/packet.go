@@ -1,4 +1,5 @@
-// Package wire is the packet format: its layout, its authentication and its replay window.
+// Package wire is the packet format: its layout, its authentication, its replay window, and the two ways
+// to fit a narrow link: short packets and pieces.
 // docs/wire.md is the specification, and testdata/vectors.json holds examples.
 package wire
 
@@ -17,6 +18,7 @@ const (
 	MaxPacket = 1200 // fits the smallest IPv6 path, with room for a tunnel
 
 	magic      = "dy"
+	groupEnd   = 7 // magic, version and group tag start every datagram
 	prefixSize = 9 // magic, version, group tag, algorithm, kind: all that is read before the MAC is checked
 	macSize    = 16
 	// maxStamp keeps a stamp, in microseconds, inside a time.Duration.
@@ -50,7 +52,7 @@ var (
 type Packet struct {
 	Algorithm uint8
 	Kind      election.Kind
-	From      []byte
+	From      []byte // empty in a short packet
 	FromBoot  election.Boot
 	ToBoot    election.Boot // zero if the sender does not know it, and in a multicast packet
 	Counter   uint64        // rises with each packet of a session, or each multicast; otherwise zero
@@ -62,50 +64,85 @@ type Packet struct {
 	Book      uint16 // a digest of the ids that the sender knows
 	Options   []byte // (type, length, value) records; unknown types are skipped
 	Body      []byte
+
+	ReadsShort bool // the sender can be sent short packets
+	IsShort    bool
+	Short      Short
 }
 
-const flagMulticast = 1
+const (
+	flagMulticast = 1 << iota
+	flagReadsShort
+	flagShort
+)
+
+func (p *Packet) flags() (flags byte) {
+	if p.Multicast {
+		flags |= flagMulticast
+	}
+	if p.ReadsShort {
+		flags |= flagReadsShort
+	}
+	if p.IsShort {
+		flags |= flagShort
+	}
+	return flags
+}
 
 // Seal appends p to dst as a datagram, signed with the first key.
 func (k *Keyring) Seal(dst []byte, p *Packet) []byte {
 	start := len(dst)
-	var flags byte
-	if p.Multicast {
-		flags = flagMulticast
-	}
 	dst = append(append(dst, magic...), Version)
-	dst = append(append(dst, k.groupTag[:]...), p.Algorithm, byte(p.Kind), flags, p.Loss)
+	dst = append(append(dst, k.groupTag[:]...), p.Algorithm, byte(p.Kind), p.flags(), p.Loss)
 	dst = binary.BigEndian.AppendUint16(dst, p.Book)
 	dst = binary.BigEndian.AppendUint64(dst, uint64(p.FromBoot))
 	dst = binary.BigEndian.AppendUint64(dst, uint64(p.ToBoot))
 	for _, v := range [...]uint64{p.Counter, p.Stamp, p.Echo, p.Held} {
 		dst = binary.AppendUvarint(dst, v)
 	}
-	dst = codec.AppendBytes(dst, p.From)
+	if p.IsShort {
+		dst = p.Short.append(dst, p.Counter)
+	} else {
+		dst = codec.AppendBytes(dst, p.From)
+	}
 	dst = codec.AppendBytes(dst, p.Options)
 	dst = append(dst, p.Body...)
 	return append(dst, k.sign(0, dst[start:])...)
 }
 
-// Open authenticates a datagram and only then parses it into p.
-func (k *Keyring) Open(datagram []byte, p *Packet) error {
+func hasMagic(datagram []byte, magic string) bool {
+	return len(datagram) > len(magic) && string(datagram[:len(magic)]) == magic
+}
+
+// authenticate checks a packet or a piece, and returns it without its MAC.
+func (k *Keyring) authenticate(datagram []byte, magic string, headerSize, macSize int) ([]byte, error) {
 	switch {
-	case len(datagram) < 3 || string(datagram[:2]) != magic:
-		return ErrForeign
+	case !hasMagic(datagram, magic):
+		return nil, ErrForeign
 	case datagram[2] != Version:
-		return ErrVersion
-	case len(datagram) < prefixSize+macSize || len(datagram) > MaxPacket:
-		return ErrSize
-	case [4]byte(datagram[3:7]) != k.groupTag:
-		return ErrGroup
+		return nil, ErrVersion
+	case len(datagram) < headerSize+macSize || len(datagram) > MaxPacket:
+		return nil, ErrSize
+	case GroupTag(datagram[3:groupEnd]) != k.groupTag:
+		return nil, ErrGroup
 	}
 	signed, mac := datagram[:len(datagram)-macSize], datagram[len(datagram)-macSize:]
 	if !k.verify(signed, mac) {
-		return ErrMAC
+		return nil, ErrMAC
+	}
+	return signed, nil
+}
+
+// Open authenticates a datagram and only then parses it into p.
+func (k *Keyring) Open(datagram []byte, p *Packet) error {
+	signed, err := k.authenticate(datagram, magic, prefixSize, macSize)
+	if err != nil {
+		return err
 	}
 	p.Algorithm, p.Kind = signed[7], election.Kind(signed[8])
 	r := codec.NewReader(signed[prefixSize:])
-	p.Multicast = r.Byte()&flagMulticast != 0
+	flags := r.Byte()
+	p.Multicast, p.ReadsShort, p.IsShort = flags&flagMulticast != 0, flags&flagReadsShort != 0, flags&flagShort != 0
 	p.Loss = r.Byte()
 	p.Book = uint16(r.Byte())<<8 | uint16(r.Byte())
 	p.FromBoot, p.ToBoot = election.Boot(r.Uint64()), election.Boot(r.Uint64())
@@ -116,8 +153,23 @@ func (k *Keyring) Open(datagram []byte, p *Packet) error {
 	if len(p.From) == 0 || p.FromBoot == 0 || p.Stamp == 0 {
 		r.Fail()
 	}
+	if p.Short = (Short{}); p.IsShort {
+		var ok bool
+		if p.Short, ok = readShort(p.From, p.Counter); !ok || p.Multicast {
+			r.Fail()
+		}
+		p.From = nil
+	}
 	p.Body = r.Rest()
 	return r.Err()
+}
+
+// PeekGroup reads the group tag of a packet or a piece without authenticating it, to sort those of several groups.
+func PeekGroup(datagram []byte) (tag GroupTag, ok bool) {
+	if len(datagram) < groupEnd || !hasMagic(datagram, magic) && !IsPiece(datagram) {
+		return tag, false
+	}
+	return GroupTag(datagram[3:groupEnd]), true
 }
 
 // Peek reads a datagram's kind without authenticating it, for tools that draw or count traffic.

@@ -168,7 +168,7 @@ func TestAuthenticNonsenseIsMalformed(t *testing.T) {
 func TestUnknownFlagsAreIgnored(t *testing.T) {
 	k := keyring(t, "g")
 	content := unsigned(k.Seal(nil, &plain))
-	content[prefixSize] = 0xff &^ flagMulticast
+	content[prefixSize] = 0xff &^ (flagMulticast | flagReadsShort | flagShort)
 	var got Packet
 	if err := k.Open(signed(k, content), &got); err != nil || !cmp.Equal(got, plain, cmpopts.EquateEmpty()) {
 		t.Errorf("got %+v, %v", got, err)

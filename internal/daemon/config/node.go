@@ -23,7 +23,7 @@ func (s *Settings) Node() (doyen.Config, error) {
 	}
 	node, err := Resolve(doyen.Config{
 		ID: s.ID, Group: s.Group, Keys: keys, Insecure: s.Insecure,
-		Listen: s.Listen, Peers: s.Peers, Multicast: s.Multicast,
+		Listen: s.Listen, Peers: s.Peers, Multicast: s.Multicast, MaxPacket: s.MaxPacket,
 		Algorithm: doyen.Algorithm(s.Algorithm), Mode: doyen.Mode(s.Mode),
 		Heartbeat: s.Heartbeat, Patience: s.Patience, MinIsland: s.MinIsland,
 		Tier: s.Tier, Priority: cmp.Or(s.Priority, doyen.ZeroPriority), Witness: s.Witness,

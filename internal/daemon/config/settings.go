@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/duty"
 	"github.com/doyen/doyen/internal/election"
 )
@@ -27,6 +28,7 @@ type Settings struct {
 	Listen    string
 	Peers     []string
 	Multicast string
+	MaxPacket int
 	KeyFile   string
 	Insecure  bool
 
@@ -94,6 +96,7 @@ func (s *Settings) sections() []section {
 			{"listen", "ADDR", ":7420", name(&s.Listen), "UDP address, IPv4 or IPv6"},
 			{"peer", "[ID@]HOST:PORT", "", list(&s.Peers), "a node of the group; repeat it or use commas"},
 			{"multicast", "IFACE", "", text(&s.Multicast), "find peers on this link, with no list"},
+			{"max-packet", "BYTES", "1200", number(&s.MaxPacket, 1, doyen.MaxPacket), "largest UDP payload that the network carries"},
 			{"key-file", "FILE", "", path(&s.KeyFile, filename), "keys from 'doyen keygen', one a line; the first signs"},
 			{"insecure", "", "", onOff(&s.Insecure), "run with no key: whoever reaches the port can lead"},
 		}},

@@ -29,7 +29,7 @@ const MaxPeers = message.MaxHops
 
 // Spec describes mesh to the engine.
 var Spec = election.Spec{
-	Name: "mesh", Code: 1, MaxPeers: MaxPeers, Adaptive: true, Kinds: message.Kinds,
+	Name: "mesh", Code: 1, MaxPeers: MaxPeers, Adaptive: true, Kinds: message.Kinds, RoutineKinds: message.RoutineKinds,
 	New: func(now election.Time, s election.Settings, net election.Network) election.Algorithm {
 		return newNode(now, s, net)
 	},

@@ -41,7 +41,7 @@ func (r *reader) configure(s *Scenario, t *topology.Topology, algorithm election
 		}
 		if !algorithm.Adaptive {
 			// A fixed algorithm runs the same scenario with what it understands of it.
-			n.Config = engine.Config{ID: n.ID, Algorithm: algorithm, Roster: all, Heartbeat: n.Heartbeat, Patience: n.Patience, Majority: n.Majority}
+			n.Config = engine.Config{ID: n.ID, Algorithm: algorithm, Roster: all, Heartbeat: n.Heartbeat, Patience: n.Patience, MaxPacket: n.MaxPacket, Majority: n.Majority}
 		}
 		if _, err := n.Resolve(); r.err == nil && err != nil {
 			r.blame(err, tables[i])
@@ -53,7 +53,7 @@ func (r *reader) configure(s *Scenario, t *topology.Topology, algorithm election
 // blame finds the line of the setting that the engine has refused.
 func (r *reader) blame(err error, tables []string) {
 	problem, _ := errors.AsType[*engine.ConfigError](err)
-	name := strings.NewReplacer("preemptdelay", "preempt-delay", "minisland", "min-island").Replace(strings.ToLower(problem.Field))
+	name := strings.NewReplacer("preemptdelay", "preempt-delay", "minisland", "min-island", "maxpacket", "max-packet").Replace(strings.ToLower(problem.Field))
 	key := name
 	for _, table := range tables {
 		if r.lines[table+name] != 0 {
@@ -93,6 +93,7 @@ func (r *reader) apply(table string, s Settings, nodes []sim.Node, chosen []int,
 		setGiven(&n.Witness, s.Witness)
 		setGiven(&n.Preempt, s.Preempt)
 		setGiven(&n.MinIsland, s.MinIsland)
+		setGiven(&n.MaxPacket, s.MaxPacket)
 		setGiven(&n.Meta, s.Meta)
 		if s.CloneOf != "" {
 			if r.node(table+"clone-of", s.CloneOf) >= i {

@@ -12,6 +12,7 @@ import (
 	"github.com/doyen/doyen/internal/lab/check"
 	"github.com/doyen/doyen/internal/lab/sim"
 	"github.com/doyen/doyen/internal/lab/topology"
+	"github.com/doyen/doyen/internal/wire"
 )
 
 // tailBeats is how long a run goes on after it has settled, to show that it stays so.
@@ -66,6 +67,9 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 	config := sim.Config{
 		Seed: seed, Nodes: r.configure(s, t, algorithm), Link: sim.LAN, Multicast: s.Multicast && algorithm.Adaptive,
 		Radio: sim.Radio{BitsPerSecond: r.number("bitrate", s.Bitrate, 0, 1e9)}, Handling: r.spanUpTo("cost", s.Cost, maxDelay),
+	}
+	if s.MTU != 0 {
+		config.MTU = r.number("mtu", s.MTU, wire.MinPacket, wire.MaxPacket)
 	}
 	config.Link.Hold = r.beat / 2
 	if s.Link != nil {

@@ -17,6 +17,7 @@ type Scenario struct {
 	Range     *float64 `toml:"range,omitempty"` // of a radio, for nodes that have a place
 	Multicast bool     `toml:"multicast,omitempty"`
 	Bitrate   int      `toml:"bitrate,omitempty"` // of one channel that all nodes share
+	MTU       int      `toml:"mtu,omitempty"`     // the longest packet that any link carries
 	Cost      Span     `toml:"cost,omitempty"`    // the time that a node takes over each packet that it receives
 	Planned   bool     `toml:"planned,omitempty"` // from the first planned stop on, the lead moves only by handover
 	Settings           // of every node
@@ -45,6 +46,7 @@ type Settings struct {
 	PreemptDelay Span    `toml:"preempt-delay,omitempty"`
 	MinIsland    *int    `toml:"min-island,omitempty"`
 	Meta         *string `toml:"meta,omitempty"`
+	MaxPacket    *int    `toml:"max-packet,omitempty"`
 	Mode         string  `toml:"mode,omitempty"`
 	Voters       Names   `toml:"voters,omitempty"`
 	Lease        Span    `toml:"lease,omitempty"`

@@ -12,3 +12,6 @@ func (s *Sim) Airtime(bytes int) time.Duration {
 
 // Handling is how long a receiver now takes over one packet.
 func (s *Sim) Handling() time.Duration { return s.config.Handling }
+
+// ChannelFreeAt is when the shared channel will have sent all that waits for it.
+func (s *Sim) ChannelFreeAt() Time { return max(s.radioFreeAt, s.now) }

@@ -42,7 +42,7 @@ type Fate uint8
 const (
 	Sent       Fate = iota
 	Delivered       // to the engine, which may still refuse it
-	Blocked         // the link is down
+	Blocked         // the link is down, or the packet is too long for it
 	Lost            // by chance
 	Overflowed      // a buffer was full
 	Unheard         // the receiver is off

@@ -38,6 +38,8 @@ type Config struct {
 	// Multicast gives the nodes a multicast address. Each copy of a packet crosses its own link.
 	Multicast bool
 	Radio     Radio
+	// MTU, if set, is the longest packet that any link carries. It is the nodes' MaxPacket unless they have their own.
+	MTU int
 
 	// Handling is how long a receiver takes over one packet. It takes them in turn, and each has its
 	// effect when its time is up.
@@ -139,6 +141,7 @@ func (s *Sim) prepare(n *node, roster *engine.Roster, keys []wire.Key) error {
 	if n.spec.Keys == nil {
 		n.spec.Keys = keys
 	}
+	n.spec.MaxPacket = cmp.Or(n.spec.MaxPacket, s.config.MTU)
 	if s.config.Multicast {
 		n.spec.Multicast = multicastAddr
 	}

@@ -32,6 +32,10 @@ func (s *Sim) send(from *node, out *engine.Packet) {
 	}
 	p.Multicast = out.To == multicastAddr
 	s.report(&p, Sent)
+	if s.config.MTU != 0 && len(out.Bytes) > s.config.MTU {
+		s.report(&p, Blocked)
+		return
+	}
 	leaves, aired := s.air(len(out.Bytes))
 	switch {
 	case !aired:

@@ -22,6 +22,9 @@ const (
 	Train                          // one of a few packets sent back to back, to measure their cost
 )
 
+// RoutineKinds counts the kinds that an idle group sends: Heartbeat and Report.
+const RoutineKinds = int(Report) + 1
+
 // Kinds names the kinds.
 var Kinds = []election.KindInfo{
 	{Name: "Heartbeat"}, {Name: "Report"}, {Name: "Probe"}, {Name: "Answer"}, {Name: "Detach"},
