@@ -104,7 +104,8 @@ func (n *node) facts(island members.Summary) inquiry.Facts {
 	if expected == 0 {
 		f.Enough = n.net.GroupSize()
 		missing := island.Size < f.Enough
-		f.QuietFor = n.pace.Quiet(n.Patience, island.Lag, island.Lossy, missing && n.term == 0)
+		// Loss can hide a node only if one is missing, or if the address book has proved incomplete.
+		f.QuietFor = n.pace.Quiet(n.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && n.term == 0)
 		f.Greeting = missing && n.discovery.Sweeping()
 	}
 	if n.Lease == nil {

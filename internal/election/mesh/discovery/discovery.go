@@ -33,6 +33,7 @@ type Discovery struct {
 	severedAt  election.Time
 
 	cursor          int
+	begun           bool
 	firstEntries    int
 	sweep           int // entries that the first lap has left
 	tried, answered int // in that lap
@@ -112,7 +113,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 
 	var gap time.Duration
 	switch {
-	case d.sweep > 0 && d.tried == 0:
+	case !d.begun, d.sweep > 0 && d.tried == 0: // even with an empty book, as the first beacon follows the first try
 		return d.lastAt
 	case d.sweep > 0 && !in.Measured:
 		gap = in.Beat / time.Duration(2*d.tried) // slow start: the channel may be narrow, and all may be starting
@@ -137,7 +138,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 // Try takes the next try: a peer that fell silent, or else an entry of the address book, or neither (-1).
 // It passes over the entries for which skip is true.
 func (d *Discovery) Try(now election.Time, entries int, skip func(entry int) bool) (peer string, entry int) {
-	d.lastAt, d.putOff = now, false
+	d.lastAt, d.begun, d.putOff = now, true, false
 	if d.turn++; d.sweep == 0 && d.turn%2 == 1 && len(d.severed) > 0 {
 		return d.severed[d.turn/2%len(d.severed)], -1
 	}
