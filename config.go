@@ -61,6 +61,9 @@ type Config struct {
 	// Transport replaces UDP. Peers are then [ID@]ADDRESS in the transport's own terms, and Multicast is
 	// its broadcast address. A node that has started owns its transport, and closes it.
 	Transport Transport
+	// Share is a running node of another group, whose socket or Transport this node uses too. Listen and
+	// Transport then stay empty. The network stays open until the last of its nodes is closed.
+	Share *Node
 	// MaxPacket is the largest packet that the network carries, from 64 to 1,200 bytes, which is the default.
 	// The node sends a longer one in pieces. All nodes of a group use the same.
 	MaxPacket int
@@ -86,7 +89,7 @@ type Config struct {
 	PreemptDelay time.Duration
 	// Witness relays and votes, but never leads.
 	Witness bool
-	// Ineligible keeps the node from leading until [Node.SetEligible] allows it.
+	// Ineligible keeps the node from leading until [Node.SetEligible] or [Node.Stand] allows it.
 	Ineligible bool
 	// Meta is up to 256 bytes, such as a URL, that the others can read while this node leads.
 	Meta string
@@ -138,6 +141,9 @@ func (p *plan) planIdentity() (err error) {
 }
 
 func (p *plan) planNetwork() (err error) {
+	if p.Share != nil {
+		return p.planSharedNetwork()
+	}
 	if p.peers, err = parsePeers(p.Peers, p.Transport == nil); err != nil {
 		return err
 	}
@@ -151,6 +157,25 @@ func (p *plan) planNetwork() (err error) {
 	if p.listen, err = udp.ParseListen(p.Listen); err != nil {
 		return &ConfigError{"Listen", err.Error()}
 	}
+	return p.checkMulticast()
+}
+
+func (p *plan) planSharedNetwork() (err error) {
+	if p.Listen != "" || p.Transport != nil {
+		return &ConfigError{"Share", "the node uses the other's network; leave Listen and Transport empty"}
+	}
+	p.MaxPacket = cmp.Or(p.MaxPacket, p.Share.config.MaxPacket)
+	overUDP := p.Share.Addr() != ""
+	if p.peers, err = parsePeers(p.Peers, overUDP); err != nil || !overUDP {
+		return err
+	}
+	if p.listen, err = udp.ParseListen(p.Share.Addr()); err != nil {
+		return &ConfigError{"Share", err.Error()}
+	}
+	return p.checkMulticast()
+}
+
+func (p *plan) checkMulticast() error {
 	if p.Multicast == "" {
 		return nil
 	}

@@ -22,7 +22,7 @@ func TestResolveFillsInDefaultsOnce(t *testing.T) {
 	must(t, err)
 	got, err := doyen.Config{Keys: testKeys}.Resolve()
 	want := doyen.Config{
-		ID: hostname, Group: "default", Keys: testKeys, Listen: ":7420", Algorithm: doyen.Mesh, Mode: doyen.Partition,
+		ID: hostname, Group: "default", Keys: testKeys, Listen: ":7420", MaxPacket: 1200, Algorithm: doyen.Mesh, Mode: doyen.Partition,
 		Heartbeat: beat, Patience: 2 * beat, MinIsland: 1, Priority: 100, PreemptDelay: 20 * beat,
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

@@ -13,7 +13,7 @@ var (
 	// ErrHandover is the [context.Cause] of work whose node plans to step down. The node leads on until
 	// the work returns, unless [Term.Lost] says otherwise.
 	ErrHandover = errors.New("leadership is being handed over")
-	// ErrNotLeader is the answer to resigning on a node that does not lead.
+	// ErrNotLeader is the answer to resigning, or to [Node.IfLeader], on a node that does not lead.
 	ErrNotLeader = errors.New("this node does not lead")
 	// ErrClosed is the answer of a node after [Node.Close].
 	ErrClosed = errors.New("the node is closed")

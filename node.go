@@ -46,6 +46,7 @@ type Node struct {
 	current  Event         // the last change
 	watchers map[chan Event]func() bool
 	reign    *reign // nil unless leading
+	stands   int    // calls of Stand in progress
 	leads    int    // calls of Lead in progress
 	jobs     map[*job]struct{}
 	tripwire tripwires
@@ -79,10 +80,11 @@ func start(config Config, host world) (*Node, error) {
 		priority: p.engine.Priority, eligible: !p.Ineligible,
 		watchers: map[chan Event]func() bool{}, jobs: map[*job]struct{}{},
 	}
+	n.config.Share = nil // or each node would keep all those before it alive
 	n.changed, n.close = sync.NewCond(&n.mu), sync.OnceValue(n.shutDown)
 	if err := n.open(p, host); err != nil {
 		if n.network != nil {
-			n.network.abandon()
+			_ = n.network.Close() // the failure to start is the error to report
 		}
 		if n.clock != nil {
 			n.clock.Close()

@@ -72,7 +72,7 @@ func (n *Node) SetKeys(keys []Key) error {
 // SetPeers replaces [Config.Peers], or on an error changes nothing. It never changes the voters, and it
 // expels nobody: a peer that has the key and keeps talking stays in the group.
 func (n *Node) SetPeers(peers []string) error {
-	parsed, err := parsePeers(peers, n.config.Transport == nil)
+	parsed, err := parsePeers(peers, n.network.socket != nil)
 	if err != nil {
 		return publicError(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"time"
 
@@ -33,8 +32,9 @@ type Transport interface {
 
 // network is how a node reaches its peers: through the user's Transport, or through UDP and its helpers.
 type network struct {
-	Transport
-	socket    *udp.Socket // nil with the user's Transport, as are the rest
+	port      *port
+	tenant    *tenant
+	socket    *udp.Socket // nil with the user's Transport, as are the next two
 	resolver  *udp.Resolver
 	multicast *udp.Multicast // nil if off
 	self      string         // the node's id
@@ -46,16 +46,16 @@ type network struct {
 const firstLookupWait = 2 * time.Second
 
 func openNetwork(p plan, lookup udp.Lookup, log *logQueue) (*network, error) {
-	if p.Transport != nil {
-		return &network{Transport: p.Transport}, nil
+	w := &network{tenant: &tenant{tag: wire.TagOf(p.Group), multicast: p.Multicast}, self: p.ID, link: p.Multicast}
+	var err error
+	if w.port, err = openPort(p, w.tenant); err != nil {
+		return nil, err
 	}
-	socket, err := udp.Listen(p.listen)
-	if err != nil {
-		return nil, &ConfigError{"Listen", fmt.Sprintf("%v; use a free port on an address of this host", err)}
+	if w.socket = w.port.socket; w.socket == nil {
+		return w, nil
 	}
-	w := &network{Transport: socket, socket: socket, self: p.ID, link: p.Multicast}
 	if p.Multicast != "" {
-		w.multicast = udp.NewMulticast(socket, p.Multicast, p.Group)
+		w.multicast = udp.NewMulticast(w.socket, p.Multicast, p.Group)
 	}
 	w.resolver = udp.NewResolver(lookup, min(max(10*p.Heartbeat, time.Second), 30*time.Second), func(err error) {
 		log.warn("a peer's name does not resolve; trying again", err)
@@ -63,6 +63,20 @@ func openNetwork(p plan, lookup udp.Lookup, log *logQueue) (*network, error) {
 	w.track(p.peers)
 	w.resolver.Await(firstLookupWait)
 	return w, nil
+}
+
+func openPort(p plan, t *tenant) (*port, error) {
+	switch {
+	case p.Share != nil:
+		return p.Share.network.port, p.Share.network.port.admit(t, p.Group)
+	case p.Transport != nil:
+		return newPort(p.Transport, nil, t), nil
+	}
+	socket, err := udp.Listen(p.listen)
+	if err != nil {
+		return nil, &ConfigError{"Listen", fmt.Sprintf("%v; use a free port on an address of this host", err)}
+	}
+	return newPort(socket, socket, t), nil
 }
 
 func (w *network) track(peers []peer) {
@@ -89,7 +103,7 @@ func (w *network) roster(peers []peer) (*engine.Roster, error) {
 		return addrs
 	})
 	if err == nil && w.socket != nil {
-		w.socket.SetListed(own)
+		w.port.setListed(w.tenant, own)
 	}
 	return roster, err
 }
@@ -107,10 +121,12 @@ func (w *network) addrs(p peer) (addrs []string) {
 }
 
 func (w *network) Send(addr string, packet []byte) error {
+	w.port.sending.Lock()
+	defer w.port.sending.Unlock()
 	if w.multicast != nil && addr == w.link {
 		return w.multicast.Send(packet)
 	}
-	return w.Transport.Send(addr, packet)
+	return w.port.transport.Send(addr, packet)
 }
 
 // problem is trouble in finding peers that lasts until now, or "".
@@ -128,28 +144,22 @@ func (w *network) problem() string {
 	return ""
 }
 
-// abandon undoes openNetwork. The user's Transport stays the user's.
-func (w *network) abandon() {
-	if w.socket != nil {
-		_ = w.Close() // the failure to start is the error to report
-	}
-}
-
+// Close leaves the port.
 func (w *network) Close() error {
 	if w.resolver != nil {
 		w.resolver.Close()
 	}
-	return w.Transport.Close()
+	return w.port.leave(w.tenant)
 }
 
 // serveNetwork starts the goroutines that feed the engine.
 func (n *Node) serveNetwork(ctx context.Context) {
-	n.workers.Go(func() { n.receive(ctx, n.network.Transport) })
+	n.network.port.serve(n.network.tenant, n)
 	if n.network.resolver != nil {
 		n.workers.Go(func() { n.followNames(ctx) })
 	}
 	if m := n.network.multicast; m != nil {
-		serve := func(s *udp.Socket) { n.receive(ctx, s) }
+		serve := func(s *udp.Socket) { receive(ctx, s, n.deliver, n.warnReceive) }
 		warn := func(err error) { n.log.warnRarely("multicast is not working; trying again", err) }
 		if err := m.Refresh(serve); err != nil {
 			warn(err)
@@ -158,28 +168,7 @@ func (n *Node) serveNetwork(ctx context.Context) {
 	}
 }
 
-func (n *Node) receive(ctx context.Context, from Transport) {
-	// The spare byte lets the engine tell a packet that is too long from one that just fits.
-	buffer := make([]byte, MaxPacket+1)
-	for failures := 0; ctx.Err() == nil; {
-		size, addr, err := from.Receive(buffer)
-		switch {
-		case err == nil:
-			failures = 0
-			if socket, ok := from.(*udp.Socket); n.deliver(addr, buffer[:size]) && ok {
-				socket.Confirm()
-			}
-		case errors.Is(err, net.ErrClosed) || ctx.Err() != nil:
-			return
-		default:
-			n.log.warnRarely("receiving failed; trying again", err)
-			// One bad packet must not hold up the next, nor a broken transport spin.
-			if failures++; failures > 16 {
-				time.Sleep(time.Millisecond)
-			}
-		}
-	}
-}
+func (n *Node) warnReceive(err error) { n.log.warnRarely("receiving failed; trying again", err) }
 
 func (n *Node) followNames(ctx context.Context) {
 	for {

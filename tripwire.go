@@ -22,12 +22,18 @@ func (n *Node) serveTripwire(ctx context.Context) {
 		return
 	}
 	n.tripwire.ctx = ctx
-	listener, err := tripwire.Listen(ctx, n.network.socket.TCPNetwork(), n.Addr())
+	n.network.port.tripwire.Do(n.listenForWatchers)
+}
+
+// listenForWatchers serves for as long as the port is open, so for every group that shares it.
+func (n *Node) listenForWatchers() {
+	p := n.network.port
+	listener, err := tripwire.Listen(p.ctx, p.socket.TCPNetwork(), n.Addr())
 	if err != nil {
 		n.log.add(time.Now(), slog.LevelInfo, "not listening on TCP, so peers need their timers to notice if this process dies", slog.String("error", err.Error()))
 		return
 	}
-	n.workers.Go(func() { tripwire.Serve(ctx, listener) })
+	p.workers.Go(func() { tripwire.Serve(p.ctx, listener) })
 }
 
 // aimTripwire watches the process that the engine asks for.

@@ -48,5 +48,6 @@ func failsOverByTripwire(t *testing.T, heartbeat time.Duration) bool {
 		t.Fatal(err)
 	}
 	leader.halt()
+	leader.network.port.halt()
 	return soon(func() bool { return heir.State().Role == Leader })
 }
