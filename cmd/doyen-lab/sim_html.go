@@ -6,7 +6,9 @@ import (
 	"os"
 
 	"github.com/doyen/doyen/internal/lab/report"
+	"github.com/doyen/doyen/internal/lab/scenario"
 	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/web/film"
 	"github.com/doyen/doyen/internal/web/replay"
 )
 
@@ -34,7 +36,14 @@ func startReplay(s *sim.Sim, path string, force bool) (save func(simOutcome) err
 }
 
 func (o simOutcome) heading() replay.Heading {
-	heading := replay.Heading{Title: cmp.Or(o.Scenario.Title, "Scenario"), About: o.Scenario.About, Seed: o.Seed}
+	heading := replay.Heading{Title: cmp.Or(o.Scenario.Title, "Scenario"), About: o.Scenario.About, Seed: o.Seed, Packets: o.Sim.Sent().Packets}
+	for _, m := range o.Timeline {
+		if m.IsExpectation() {
+			heading.Waits = append(heading.Waits, replay.Wait{
+				At: film.Time(m.At), Met: m.Kind == scenario.Met, Text: m.Text, Took: film.Time(m.Took), Packets: m.Packets,
+			})
+		}
+	}
 	for _, violation := range o.Violations {
 		heading.Failures = append(heading.Failures, violation.String())
 	}

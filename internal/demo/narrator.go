@@ -39,6 +39,7 @@ func (n *narrator) paint(s style, text string) string {
 
 func (n *narrator) title(setting string) {
 	fmt.Fprintf(n.out, "%s: %s.\n", n.paint(bold, "Doyen"), setting)
+	fmt.Fprintln(n.out, n.paint(faint, "Times count from the start of each step. A silence counts from the last heartbeat before it."))
 }
 
 func (n *narrator) step(number int) { fmt.Fprintf(n.out, "\n%d. ", number) }

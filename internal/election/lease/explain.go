@@ -71,7 +71,7 @@ func (l *Lease) explainVote(voters roll, c census, silence time.Duration) []stri
 		voters set
 		why    string
 	}{
-		{silent, "silent for " + brief(silence)},
+		{silent, "silent for at least " + brief(silence)},
 		{c[blank], "without state"},
 		{c[starting], "waiting out one lease after a start"},
 		{c[busy], "still promised to another node"},

@@ -280,7 +280,7 @@ func TestStatusCountsTheMissingVoters(t *testing.T) {
 		g.settle()
 		g.Crash(g.Leader())
 	}
-	g.stalls("5 of 8 voters needed; e, f, g and h silent for 10s; 4 of 5 needed votes are in")
+	g.stalls("5 of 8 voters needed; e, f, g and h silent for at least 10s; 4 of 5 needed votes are in")
 }
 
 func TestStoreRejectsTheWriteOfAPausedLeader(t *testing.T) {

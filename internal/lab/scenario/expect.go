@@ -78,6 +78,9 @@ func (r *Run) shortfall(x *expectation) string {
 func (r *Run) expect(x *expectation) {
 	s := r.Sim
 	began, sent := s.Now(), s.Sent().Packets
+	if began == 0 {
+		sent = 0 // the nodes' first greetings are part of a cold start
+	}
 	met := func() bool { return r.Checker.Converged() && r.shortfall(x) == "" }
 	// The deadline grows as the checker learns the network, so it is asked for again.
 	s.RunFor(0)

@@ -2,9 +2,11 @@ package browser
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -36,7 +38,11 @@ func TestKillTheLeaderByClicking(t *testing.T) {
 	p.click(action("revive"))
 	p.see("#headline", "n9 leads all 9 nodes")
 	p.wantFitsAPhone()
+	p.see("#latest", "beats")
 	p.clickNode("n1")
+	p.choose("#inspector input", "200")
+	p.click(`#inspector [type="submit"]`)
+	p.see("#inspector", "n9 is in a higher tier")
 	p.click(action("pause"))
 	p.find(node("n1") + `[data-shape="paused"]`)
 }
@@ -65,6 +71,47 @@ func TestAStoryAndItsComparison(t *testing.T) {
 	p.click("#compare")
 	for _, algorithm := range []string{"ring", "bully", "mesh"} {
 		p.find(fmt.Sprintf("#results [data-algorithm=%q] .bar", algorithm))
+	}
+	p.see("#notice", "tiers that are all linked in place of relayed tiers")
+	p.click(`[data-story="token"]`)
+	p.see("#notice", "majority mode in place of partition mode")
+	p.see("#caption", "The token went from")
+	p.see("#chronicle .elected", "with token")
+	if n := p.count(".comparison .timeline:has(.reign)"); n != 3 {
+		t.Errorf("%d of the comparison's timelines are left, want 3", n)
+	}
+}
+
+func TestCommandsGetThroughBesideManyPages(t *testing.T) {
+	p := demo(t)
+	// A stream in this page takes one of the browser's connections, just as another tab's would.
+	eval[bool](p, `Promise.all(Array.from({length: 8}, () => new Promise(heard => {
+		(window.streams ??= []).push(Object.assign(new EventSource("frames"), {onmessage: heard}));
+	}))).then(() => true)`)
+	p.clickNode("n9")
+	p.click(action("kill"))
+	p.see("#headline", "n8 leads 8 of 9 nodes")
+}
+
+func TestOnAPhoneNoLinkPassesUnderANode(t *testing.T) {
+	p := demo(t)
+	p.do(chromedp.EmulateViewport(390, 844))
+	for shape, links := range map[string]int{"relayed": 24, "tiers": 36} {
+		p.choose("#shape", shape)
+		p.until("links that keep clear", func() bool {
+			return eval[bool](p, `(() => {
+				const routes = document.querySelector(".lines .link").getAttribute("d").split("M").slice(1);
+				const nodes = [...document.querySelectorAll(".node")].map(e => {
+					const {e: x, f: y} = e.transform.baseVal[0].matrix;
+					return {x, y, radius: e.querySelector(".halo").r.baseVal.value - 6};
+				});
+				const pen = document.createElement("canvas").getContext("2d");
+				return routes.length === %d && routes.every(d => nodes.filter(({x, y, radius}) => {
+					pen.lineWidth = 2 * radius, pen.lineCap = "round";
+					return pen.isPointInStroke(new Path2D("M" + d), x, y);
+				}).length === 2);
+			})()`, links)
+		})
 	}
 }
 
@@ -121,4 +168,11 @@ func TestTheDemoSaysWhenItsServerHasStopped(t *testing.T) {
 	check(t, s.Process.Signal(syscall.SIGTERM))
 	p.see("#headline", "Not connected")
 	p.see("#problem", "has stopped")
+
+	p.click("#repair") // nobody answers
+	serve(t, "demo", "--web", "--heartbeat", "250ms", "--port", s.url[strings.LastIndex(s.url, ":")+1:])
+	p.see("#headline", "leads")
+	if problem := p.text("#problem"); problem != "" {
+		t.Errorf("the demo is back, but the page says %q", problem)
+	}
 }

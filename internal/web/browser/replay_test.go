@@ -55,6 +55,43 @@ func TestReplayStepsPlaysAndSeeks(t *testing.T) {
 	p.wantFitsAPhone()
 }
 
+func TestReplayCountsOnlyElectionsAndStepsFromEventToEvent(t *testing.T) {
+	p := replay(t, 0, filepath.Join(root, "scenarios/restarts/paused-leader.toml"))
+	p.see("#totals", "2 elections")
+	if elections, merges := p.count("#chronicle .elected"), p.count("#chronicle .merged"); elections != 2 || merges != 1 {
+		t.Errorf("got %d elections and %d merges, want 2 and 1", elections, merges)
+	}
+	p.see("#chronicle .merged", "islands met")
+	p.see("#chronicle .elected", "in this island")
+	p.see("#chronicle .wait", "in the whole network")
+
+	p.click("#next-event")
+	p.see("#headline", "n5 leads all 5 nodes")
+	p.press("n")
+	p.see("#caption", "pause n5")
+	p.press("p")
+	p.see("#headline", "n5 leads all 5 nodes")
+}
+
+func TestLongNamesGetLabelsThatDifferAndFit(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "names.toml")
+	check(t, os.WriteFile(file, []byte(`nodes = [
+		"warehouse-robot-10.north.example.com", "warehouse-robot-20.north.example.com", "warehouse-robot-10.south.example.com",
+		"warehouse-gateway.north.example.com", "office-printer-on-the-second-floor", "n1"]
+[[step]]
+expect = { count = 1 }
+`), 0o600))
+	p := replay(t, 0, file)
+	p.click("#next-event")
+	p.wantFitsAPhone()
+	p.until("six short labels inside the picture", func() bool {
+		return eval[bool](p, `(labels => new Set(labels.map(e => e.textContent)).size === 6 && labels.every(e => {
+			const [box, frame] = [e, e.ownerSVGElement].map(e => e.getBoundingClientRect());
+			return e.textContent.length < 20 && box.left >= frame.left && box.right <= frame.right;
+		}))([...document.querySelectorAll(".node .label")])`)
+	})
+}
+
 func TestThemeFollowsTheSystemUntilChosen(t *testing.T) {
 	p := replay(t, 0)
 	background := func() string { return eval[string](p, `getComputedStyle(document.documentElement).backgroundColor`) }

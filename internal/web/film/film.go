@@ -6,6 +6,7 @@
 package film
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -32,7 +33,7 @@ type Cast struct {
 	Majority  bool     `json:"majority"`
 	Beat      Time     `json:"beat"`
 	Members   []Member `json:"members"`
-	Kinds     []string `json:"kinds"` // the algorithm's kinds of packet, then the engine's as one
+	Kinds     []string `json:"kinds"` // the name of every possible kind of packet, by its number
 }
 
 // Member is one node of the cast.
@@ -40,19 +41,17 @@ type Member struct {
 	ID      string `json:"id"`
 	Tier    int    `json:"tier"`
 	Witness bool   `json:"witness,omitempty"`
+	Preempt bool   `json:"preempt,omitempty"`
 }
 
 // NewCast describes members that run one algorithm.
 func NewCast(spec election.Spec, majority bool, beat time.Duration, members []Member) Cast {
-	kinds := make([]string, len(spec.Kinds), len(spec.Kinds)+1)
+	kinds := make([]string, math.MaxUint8+1)
 	for kind := range kinds {
 		kinds[kind] = engine.DescribeKind(spec, election.Kind(kind)).Name
 	}
-	return Cast{spec.Name, majority, Time(beat), members, append(kinds, "Handshake")}
+	return Cast{spec.Name, majority, Time(beat), members, kinds}
 }
-
-// Kind is the index in Kinds of a kind of packet.
-func (c Cast) Kind(kind election.Kind) int { return min(int(kind), len(c.Kinds)-1) }
 
 // Life is the state of a node's process.
 type Life string
@@ -72,6 +71,8 @@ type State struct {
 	Leader   int    `json:"leader"`
 	Parent   int    `json:"parent"`
 	Priority int    `json:"priority"`
+	Unfit    bool   `json:"unfit,omitempty"`    // it may not lead for now
+	Resigned bool   `json:"resigned,omitempty"` // or it would preempt its leader
 	Term     uint64 `json:"term,omitempty"`
 	Token    uint64 `json:"token,omitempty,string"`
 	Meta     string `json:"meta,omitempty"`
@@ -91,38 +92,51 @@ type Island struct {
 	Since   Time  `json:"since"`  // when they began to agree or disagree, or the members changed
 }
 
-// Election is a disagreement that ended with a new leader, or with one left of several.
-type Election struct {
-	Start   Time   `json:"start"`
-	Leader  int    `json:"leader"`
-	Yielded []int  `json:"yielded,omitempty"` // members that led at the start
-	Reason  string `json:"reason"`
-	Size    int    `json:"size"`
-	Packets []int  `json:"packets"` // sent by the island meanwhile, by kind
+// Agreement is the end of a disagreement in an island.
+type Agreement struct {
+	Kind    AgreementKind  `json:"kind"`
+	Start   Time           `json:"start"`
+	Leader  int            `json:"leader"`
+	Token   uint64         `json:"token,omitempty,string"`
+	Yielded []int          `json:"yielded,omitempty"` // members that stopped leading meanwhile
+	Joined  []int          `json:"joined,omitempty"`  // in a Rejoin, the members that came
+	Reason  string         `json:"reason"`
+	Size    int            `json:"size"`
+	Packets map[string]int `json:"packets"` // sent by the island meanwhile, by kind
 }
+
+// AgreementKind says what a disagreement came to.
+type AgreementKind string
+
+// Only an election makes a leader.
+const (
+	Election AgreementKind = "elected"
+	Merge    AgreementKind = "merged"   // a leader stayed, and others yielded to it
+	Rejoin   AgreementKind = "rejoined" // nodes that had no leader in reach found one
+)
 
 // Entry is one step of a recording. Exactly one field beside At is set.
 type Entry struct {
-	At       Time      `json:"at"`
-	State    *State    `json:"state,omitempty"`
-	Reach    *Reach    `json:"reach,omitempty"`
-	Islands  []Island  `json:"islands,omitzero"`
-	Election *Election `json:"election,omitempty"` // that ends now
-	Note     string    `json:"note,omitempty"`     // what was done to the group
+	At        Time       `json:"at"`
+	State     *State     `json:"state,omitempty"`
+	Reach     *Reach     `json:"reach,omitempty"`
+	Islands   []Island   `json:"islands,omitzero"`
+	Agreement *Agreement `json:"agreement,omitempty"` // that is reached now
+	Note      string     `json:"note,omitempty"`      // what was done to the group
 }
 
 // Packet is one datagram's journey.
 type Packet struct {
 	At, Flight Time
 	From, To   int
-	Kind       int // an index into the cast's kinds
+	Kind       election.Kind
 	Lost       bool
 }
 
 // MarshalJSON writes a tuple, as packets are most of a recording.
 func (p Packet) MarshalJSON() ([]byte, error) {
 	out := p.Flight.append(append(p.At.append([]byte{'['}), ','))
-	for _, n := range [...]int{p.From, p.To, p.Kind} {
+	for _, n := range [...]int{p.From, p.To, int(p.Kind)} {
 		out = strconv.AppendInt(append(out, ','), int64(n), 10)
 	}
 	if p.Lost {

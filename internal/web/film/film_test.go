@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/wire"
@@ -38,11 +39,11 @@ func settled(size int) group {
 
 func (g group) follow(at Time, leader int, nodes ...int) {
 	for _, node := range nodes {
-		reason := "lost"
+		role, reason := "follower", "lost"
 		if node == leader {
-			reason = "won"
+			role, reason = "leader", "won"
 		}
-		g.SetState(at, State{Node: node, Life: Up, Leader: leader, Parent: Nobody, Reason: reason})
+		g.SetState(at, State{Node: node, Life: Up, Role: role, Leader: leader, Parent: Nobody, Reason: reason})
 	}
 }
 
@@ -55,16 +56,16 @@ func (g group) bridge(at Time, quality Quality, left, right []int) {
 	}
 }
 
-func (g group) wantElections(t *testing.T, want ...Entry) {
+func (g group) wantAgreements(t *testing.T, want ...Entry) {
 	t.Helper()
 	var got []Entry
 	for _, e := range g.Take() {
-		if e.Election != nil {
+		if e.Agreement != nil {
 			got = append(got, e)
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("elections (-want +got):\n%s", diff)
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("agreements (-want +got):\n%s", diff)
 	}
 }
 
@@ -82,10 +83,11 @@ func TestAnElectionRunsFromTheFaultUntilTheLastNodeAgrees(t *testing.T) {
 	g.Count(11, 0, 0)
 	g.Count(12, 1, 0)
 	g.Count(13, 1, wire.Hello)
+	g.Count(14, 1, 77) // a kind that nobody has named
 	g.follow(20, 1, 1)
 	g.follow(25, 1, 0)
 	g.Count(30, 1, 0) // after the agreement
-	g.wantElections(t, Entry{At: 25, Election: &Election{Start: 10, Leader: 1, Reason: "won", Size: 2, Packets: []int{2, 1}}})
+	g.wantAgreements(t, Entry{At: 25, Agreement: &Agreement{Kind: Election, Start: 10, Leader: 1, Reason: "won", Size: 2, Packets: map[string]int{"Ping": 2, "Hello": 1, "Kind77": 1}}})
 }
 
 func TestAFollowerThatComesAndGoesIsNoElection(t *testing.T) {
@@ -95,7 +97,7 @@ func TestAFollowerThatComesAndGoesIsNoElection(t *testing.T) {
 	g.follow(21, 2, 0)
 	g.follow(30, Nobody, 1)
 	g.follow(31, 2, 1)
-	g.wantElections(t)
+	g.wantAgreements(t, Entry{At: 21, Agreement: &Agreement{Kind: Rejoin, Start: 20, Leader: 2, Joined: []int{0}, Size: 3}})
 	g.wantIslands(t, Island{[]int{0, 1, 2}, 2, 31})
 }
 
@@ -105,12 +107,12 @@ func TestASplitCountsOnlyItsOwnSideAndAMergeNamesWhoYielded(t *testing.T) {
 	g.Count(11, 0, 0)
 	g.Count(11, 3, 0)
 	g.follow(15, 1, 0, 1)
-	g.wantElections(t, Entry{At: 15, Election: &Election{Start: 10, Leader: 1, Reason: "won", Size: 2, Packets: []int{1, 0}}})
+	g.wantAgreements(t, Entry{At: 15, Agreement: &Agreement{Kind: Election, Start: 10, Leader: 1, Reason: "won", Size: 2, Packets: map[string]int{"Ping": 1}}})
 	g.wantIslands(t, Island{[]int{0, 1}, 1, 15}, Island{[]int{2, 3}, 3, 10})
 
 	g.bridge(20, Firm, []int{0}, []int{2})
 	g.follow(22, 3, 0, 1)
-	g.wantElections(t, Entry{At: 22, Election: &Election{20, 3, []int{1}, "lost", 4, []int{0, 0}}})
+	g.wantAgreements(t, Entry{At: 22, Agreement: &Agreement{Kind: Merge, Start: 20, Leader: 3, Yielded: []int{1}, Reason: "lost", Size: 4}})
 }
 
 func TestAOneWayLinkJoinsNoIslands(t *testing.T) {
@@ -125,15 +127,53 @@ func TestAPausedLeaderLeadsNobody(t *testing.T) {
 	g.wantIslands(t, Island{[]int{0, 1}, Nobody, 10})
 }
 
+func (g group) setLife(at Time, node int, life Life) {
+	state := g.State(node)
+	state.Life = life
+	g.SetState(at, state)
+}
+
+func TestALeaderThatWakesIsNotElectedAgain(t *testing.T) {
+	g := settled(3)
+	g.setLife(10, 2, Paused)
+	g.setLife(11, 2, Up)
+	g.wantAgreements(t)
+
+	g.setLife(20, 2, Paused)
+	g.follow(25, 1, 0, 1)
+	g.Take()
+	g.setLife(30, 2, Up)
+	g.follow(33, 2, 0, 1)
+	g.wantAgreements(t, Entry{At: 33, Agreement: &Agreement{Kind: Merge, Start: 30, Leader: 2, Yielded: []int{1}, Reason: "lost", Size: 3}})
+}
+
+func TestALeaderThatLapsedLongAgoRejoinsAndDoesNotYield(t *testing.T) {
+	g := settled(3)
+	g.bridge(10, Cut, []int{0, 1}, []int{2})
+	g.follow(15, Nobody, 2)
+	g.follow(16, 1, 0, 1)
+	g.Take()
+	g.bridge(30, Firm, []int{0, 1}, []int{2})
+	g.follow(32, 1, 2)
+	g.wantAgreements(t, Entry{At: 32, Agreement: &Agreement{Kind: Rejoin, Start: 30, Leader: 1, Joined: []int{2}, Size: 3}})
+}
+
+func TestAFaultAfterTheWinDoesNotShortenTheElection(t *testing.T) {
+	g := settled(3)
+	g.setLife(10, 2, Down)
+	g.follow(20, 1, 1)
+	g.setLife(21, 0, Down)
+	g.wantAgreements(t, Entry{At: 21, Agreement: &Agreement{Kind: Election, Start: 10, Leader: 1, Reason: "won", Size: 1}})
+}
+
 func TestSidesOfAWeakLinkMaySettleApartOrTogether(t *testing.T) {
 	g := newGroup(4)
 	g.bridge(0, Weak, []int{0, 1}, []int{2, 3})
 	g.follow(5, 1, 0, 1)
 	g.follow(7, 3, 2, 3)
-	none := []int{0, 0}
-	g.wantElections(t,
-		Entry{At: 7, Election: &Election{Leader: 1, Reason: "won", Size: 2, Packets: none}},
-		Entry{At: 7, Election: &Election{Leader: 3, Reason: "won", Size: 2, Packets: none}})
+	g.wantAgreements(t,
+		Entry{At: 7, Agreement: &Agreement{Kind: Election, Leader: 1, Reason: "won", Size: 2}},
+		Entry{At: 7, Agreement: &Agreement{Kind: Election, Leader: 3, Reason: "won", Size: 2}})
 	g.follow(9, 3, 0, 1)
 	g.wantIslands(t, Island{[]int{0, 1, 2, 3}, 3, 9})
 }

@@ -2,11 +2,11 @@ package film
 
 import "slices"
 
-// island is an [Island] and what is needed to describe the election that it may be holding.
+// island is an [Island] and what is needed to describe the disagreement that it may be having.
 type island struct {
 	Island
-	incumbents []int // members that led when the disagreement began
-	sentBefore []int // Recorder.sent at that time
+	joiners    []int  // members that had no leader in it when it formed
+	sentBefore counts // when the disagreement began
 }
 
 // Disputed reports whether a node's island lacked an agreed leader at the last instant that was judged.
@@ -24,13 +24,12 @@ func (r *Recorder) Islands() []Island {
 	return islands
 }
 
-// judge brings the islands up to date, and closes the elections that have ended.
+// judge brings the islands up to date, and closes the disagreements that have ended.
 func (r *Recorder) judge() {
 	if !r.changed && !r.rewired {
 		return
 	}
 	r.addLinks()
-	r.sentNow = nil
 	news := (r.rewired || r.everWeak) && r.regroup()
 	r.changed, r.rewired = false, false
 	for _, is := range r.islands {
@@ -39,7 +38,7 @@ func (r *Recorder) judge() {
 			continue
 		}
 		if is.Leader != Nobody {
-			r.dispute(is, []int{is.Leader})
+			r.dispute(is)
 		}
 		if leader != Nobody {
 			r.settle(is, leader)
@@ -72,60 +71,73 @@ func (r *Recorder) regroup() bool {
 }
 
 // form makes an island out of members of former ones. After a fault its clock starts again, so that an
-// election is timed from its cause. If only the use of a weak link has changed, the clock runs on.
+// election is timed from its cause. The clock runs on if only the use of a weak link has changed, or if a
+// member has already won and the news is still spreading.
 func (r *Recorder) form(members []int) *island {
 	is := &island{Island: Island{Members: members}}
-	r.dispute(is, nil)
+	r.dispute(is)
 	for _, node := range members {
-		former := r.islandOf[node]
-		if former == nil {
-			continue
+		former, state := r.islandOf[node], r.states[node]
+		if !r.follows(node, members) {
+			is.joiners = append(is.joiners, node)
 		}
-		if former.Leader == node || slices.Contains(former.incumbents, node) {
-			is.incumbents = append(is.incumbents, node)
-		}
-		if !r.rewired && former.Leader == Nobody && former.Since < is.Since {
+		runsOn := !r.rewired || state.leads() && !r.reigns[node].agreed
+		if runsOn && former != nil && former.Leader == Nobody && former.Since < is.Since {
 			is.Since, is.sentBefore = former.Since, former.sentBefore
 		}
 	}
 	return is
 }
 
-func (r *Recorder) dispute(is *island, incumbents []int) {
-	if r.sentNow == nil {
-		r.sentNow = slices.Clone(r.sent)
+func (r *Recorder) dispute(is *island) {
+	if r.earlier == nil {
+		r.earlier = r.sentEarlier()
 	}
-	is.Leader, is.Since, is.incumbents, is.sentBefore = Nobody, r.now, incumbents, r.sentNow
+	is.Leader, is.Since, is.sentBefore = Nobody, r.now, r.earlier
 }
 
 func (r *Recorder) settle(is *island, leader int) {
-	if !slices.Equal(is.incumbents, []int{leader}) { // or else only a follower came, went or wavered
-		r.add(Entry{Election: r.election(is, leader)})
+	if a := r.agreement(is, leader); a != nil {
+		r.add(Entry{Agreement: a})
 	}
-	is.Leader, is.Since, is.incumbents, is.sentBefore = leader, r.now, nil, nil
+	r.reigns[leader].agreed = true
+	is.Leader, is.Since, is.joiners, is.sentBefore = leader, r.now, nil, nil
 }
 
-func (r *Recorder) election(is *island, leader int) *Election {
-	packets := make([]int, len(r.cast.Kinds))
+// agreement describes how an island came to its leader. It is nil if a follower only left or wavered.
+func (r *Recorder) agreement(is *island, leader int) *Agreement {
+	a := &Agreement{Start: is.Since, Leader: leader, Token: r.states[leader].Token, Size: len(is.Members)}
 	for _, node := range is.Members {
-		for kind := range packets {
-			i := node*len(packets) + kind
-			packets[kind] += r.sent[i] - is.sentBefore[i]
+		if r.reigns[node].yieldedSince(is.Since) {
+			a.Yielded = append(a.Yielded, node)
 		}
 	}
-	yielded := slices.DeleteFunc(slices.Clone(is.incumbents), func(node int) bool { return node == leader })
-	reason := r.states[leader].Reason
-	if len(yielded) < len(is.incumbents) {
-		reason = r.states[yielded[0]].Reason // the survivor's own reason is as old as its reign
+	switch {
+	case !r.reigns[leader].agreed:
+		a.Kind, a.Reason = Election, r.states[leader].Reason
+	case a.Yielded != nil:
+		a.Kind, a.Reason = Merge, r.reigns[a.Yielded[0]].why // the survivor's own reason is as old as its reign
+	case is.joiners != nil:
+		a.Kind, a.Joined = Rejoin, is.joiners
+	default:
+		return nil
 	}
-	return &Election{is.Since, leader, yielded, reason, len(is.Members), packets}
+	a.Packets = r.sentSince(is.sentBefore, is.Members)
+	return a
 }
 
-// agreed returns the member that every member names as leader, or Nobody.
+// follows reports whether a node names a leader that is among the members, and does lead.
+func (r *Recorder) follows(node int, members []int) bool {
+	leader := r.states[node].Leader
+	_, among := slices.BinarySearch(members, leader)
+	return among && r.states[leader].leads()
+}
+
+// agreed returns the leader that every member follows, or Nobody.
 func (r *Recorder) agreed(members []int) int {
 	leader := r.states[members[0]].Leader
 	dissents := func(node int) bool { return r.states[node].Leader != leader }
-	if slices.ContainsFunc(members, dissents) || !slices.Contains(members, leader) {
+	if slices.ContainsFunc(members, dissents) || !r.follows(members[0], members) {
 		return Nobody
 	}
 	return leader

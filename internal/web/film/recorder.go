@@ -13,8 +13,10 @@ type Recorder struct {
 	now     Time
 	entries []Entry
 	states  []State
-	sent    []int // packets, by node and then kind
-	sentNow []int // a copy that the disputes begun in one instant share
+	reigns  []reign
+	sent    counts
+	sending []sending
+	earlier counts // of sentEarlier, which the disputes begun in one instant share
 
 	reach, weak []nodeSet // by sender
 	relinked    []bool    // since the sender's last entry
@@ -30,7 +32,7 @@ type Recorder struct {
 func NewRecorder(cast Cast) *Recorder {
 	size := len(cast.Members)
 	r := &Recorder{
-		cast: cast, sent: make([]int, size*len(cast.Kinds)),
+		cast: cast, sent: counts{}, reigns: make([]reign, size),
 		relinked: make([]bool, size), islandOf: make([]*island, size),
 	}
 	for node := range size {
@@ -58,8 +60,9 @@ func (r *Recorder) SetState(at Time, s State) {
 	}
 	r.advance(at)
 	r.states[s.Node] = s
+	r.reigns[s.Node].follow(r.now, old, s)
 	r.rewired = r.rewired || s.Life != old.Life
-	r.changed = r.changed || s.Leader != old.Leader
+	r.changed = r.changed || s.Leader != old.Leader || s.leads() != old.leads()
 	r.add(Entry{State: &s})
 }
 
@@ -67,12 +70,6 @@ func (r *Recorder) SetState(at Time, s State) {
 func (r *Recorder) Note(at Time, text string) {
 	r.advance(at)
 	r.add(Entry{Note: text})
-}
-
-// Count reports that a node has sent a packet.
-func (r *Recorder) Count(at Time, from int, kind election.Kind) {
-	r.advance(at)
-	r.sent[from*len(r.cast.Kinds)+r.cast.Kind(kind)]++
 }
 
 // Take judges the last instant, and hands over the entries since the last call.
@@ -89,7 +86,7 @@ func (r *Recorder) Pending() int { return len(r.entries) }
 func (r *Recorder) advance(at Time) {
 	if at > r.now {
 		r.judge()
-		r.now = at
+		r.now, r.sending, r.earlier = at, r.sending[:0], nil
 	}
 }
 

@@ -27,6 +27,18 @@ type Heading struct {
 	About    string   `json:"about"`
 	Seed     uint64   `json:"seed,string"`
 	Failures []string `json:"failures,omitempty"` // broken promises and expectations, in words
+	Packets  int64    `json:"sent"`               // in the whole run
+	Waits    []Wait   `json:"waits,omitempty"`
+}
+
+// Wait is the outcome of one of a scenario's expectations, with the figures that the terminal gives. They
+// are of the whole network and run from the step, so they need not be those of any election.
+type Wait struct {
+	At      film.Time `json:"at"`
+	Met     bool      `json:"met"`
+	Text    string    `json:"text"`
+	Took    film.Time `json:"took"`
+	Packets int64     `json:"packets"`
 }
 
 // Replay watches one simulation.
@@ -46,7 +58,7 @@ func Watch(s *sim.Sim) (*Replay, error) {
 	}
 	members := make([]film.Member, s.Len())
 	for i := range members {
-		members[i] = film.Member{ID: s.ID(i), Tier: s.Settings(i).Tier, Witness: s.Settings(i).Witness}
+		members[i] = film.Member{ID: s.ID(i), Tier: s.Settings(i).Tier, Witness: s.Settings(i).Witness, Preempt: s.Settings(i).Preempt}
 	}
 	first := s.Settings(0)
 	r := &Replay{sim: s, cast: film.NewCast(first.Algorithm, first.Majority, first.Heartbeat, members)}
@@ -127,7 +139,7 @@ func (r *Replay) onPacket(p sim.Packet) {
 	}
 	r.packets.add(r.recorder.Disputed(p.From), film.Packet{
 		At: film.Time(p.SentAt), Flight: film.Time(r.sim.Now() - p.SentAt),
-		From: p.From, To: p.To, Kind: r.cast.Kind(p.Kind), Lost: p.Fate != sim.Delivered,
+		From: p.From, To: p.To, Kind: p.Kind, Lost: p.Fate != sim.Delivered,
 	})
 }
 
@@ -139,10 +151,12 @@ func (r *Replay) readNode(i int) {
 	}
 	state := film.State{
 		Node: i, Life: film.Down, Role: view.Role.String(), Leader: r.sim.Index(view.Leader),
-		Priority: r.sim.Settings(i).Priority, Term: view.Term, Token: view.Token, Meta: view.Meta, Reason: view.Reason,
+		Priority: r.sim.Settings(i).Priority, Unfit: r.sim.Settings(i).Ineligible,
+		Term: view.Term, Token: view.Token, Meta: view.Meta, Reason: view.Reason,
 	}
 	if r.sim.State(i) != sim.Off {
-		state.Life, state.Parent = film.Paused, r.sim.Index(r.sim.Position(i).Parent)
+		position := r.sim.Position(i)
+		state.Life, state.Parent, state.Resigned = film.Paused, r.sim.Index(position.Parent), position.Resigned
 	}
 	if r.sim.State(i) == sim.Running {
 		state.Life = film.Up

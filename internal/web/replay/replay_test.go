@@ -67,7 +67,7 @@ func TestElectionsMatchTheRunnersOwnTimes(t *testing.T) {
 	result, page := record(t, scenario.Default(), Heading{})
 	var got, want []int64
 	for _, e := range parse(t, page).Entries {
-		if e.Election != nil {
+		if e.Agreement != nil {
 			got = append(got, int64(e.At))
 		}
 	}

@@ -19,9 +19,10 @@ const (
 // camera records one group for any number of pages. Nodes call it as they send, so nothing that can
 // wait happens under its lock, and a page that falls behind only misses packets.
 type camera struct {
-	setup Setup
-	cast  film.Cast
-	start time.Time
+	setup  Setup
+	cast   film.Cast
+	start  time.Time
+	number int64 // differs from every other camera's, in an earlier run of the demo too
 
 	mu       sync.Mutex
 	recorder *film.Recorder
@@ -32,7 +33,8 @@ type camera struct {
 }
 
 func newCamera(setup Setup, cast film.Cast) *camera {
-	return &camera{setup: setup, cast: cast, start: time.Now(), recorder: film.NewRecorder(cast)}
+	start := time.Now()
+	return &camera{setup: setup, cast: cast, start: start, number: start.UnixMicro(), recorder: film.NewRecorder(cast)}
 }
 
 func (c *camera) now() film.Time { return film.Time(time.Since(c.start)) }
@@ -58,7 +60,7 @@ func (c *camera) edit(node int, change func(*film.State)) {
 	})
 }
 
-func (c *camera) number(id string) int {
+func (c *camera) index(id string) int {
 	return slices.IndexFunc(c.cast.Members, func(m film.Member) bool { return m.ID == id })
 }
 
@@ -69,15 +71,15 @@ func (c *camera) onEvent(node int, e doyen.Event) {
 }
 
 func (c *camera) believe(s *film.State, belief doyen.State) {
-	s.Role, s.Leader, s.Parent = string(belief.Role), c.number(belief.Leader), film.Nobody
+	s.Role, s.Leader, s.Parent = string(belief.Role), c.index(belief.Leader), film.Nobody
 	s.Term, s.Token, s.Reason = belief.Term, belief.Token, belief.Reason
 }
 
 // onStatus takes the one thing that changes without an event.
 func (c *camera) onStatus(node int, status doyen.Status) {
 	c.edit(node, func(s *film.State) {
-		if s.Leader == c.number(status.Leader) {
-			s.Parent = c.number(status.Parent)
+		if s.Leader == c.index(status.Leader) {
+			s.Parent = c.index(status.Parent)
 		}
 	})
 }
@@ -94,26 +96,28 @@ func (c *camera) onPacket(from, to int, packet []byte, lost bool) {
 		}
 		c.packets = append(c.packets, film.Packet{
 			At: now, Flight: film.Time(c.setup.delay()),
-			From: from, To: to, Kind: c.cast.Kind(kind), Lost: lost || r.State(to).Life == film.Down,
+			From: from, To: to, Kind: kind, Lost: lost || r.State(to).Life == film.Down,
 		})
 	})
 }
 
 // bookmark is how far a page has got. The zero value is a page that has seen nothing.
 type bookmark struct {
-	camera                    *camera
-	edition, entries, packets int
+	Camera                    int64
+	Edition, Entries, Packets int
 }
 
 // since returns what is new to a page, and moves its bookmark. If afresh, the entries start from nothing.
 func (c *camera) since(b *bookmark) (entries []film.Entry, packets []film.Packet, afresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if afresh = b.camera != c || b.edition != c.edition; afresh {
-		*b = bookmark{c, c.edition, 0, c.dropped + len(c.packets)}
+	sent := c.dropped + len(c.packets)
+	known := b.Camera == c.number && b.Edition == c.edition
+	if afresh = !known || b.Entries < 0 || b.Entries > len(c.entries) || b.Packets > sent; afresh {
+		*b = bookmark{c.number, c.edition, 0, sent}
 	}
-	entries, packets = c.entries[b.entries:], c.packets[max(b.packets-c.dropped, 0):]
-	b.entries, b.packets = len(c.entries), c.dropped+len(c.packets)
+	entries, packets = c.entries[b.Entries:], c.packets[max(b.Packets, c.dropped)-c.dropped:]
+	b.Entries, b.Packets = len(c.entries), sent
 	return entries, packets, afresh
 }
 
@@ -125,4 +129,13 @@ func (c *camera) islands() (islands []film.Island) {
 func (c *camera) state(node int) (state film.State) {
 	c.record(func(r *film.Recorder, _ film.Time) { state = r.State(node) })
 	return state
+}
+
+func (c *camera) states() (states []film.State) {
+	c.record(func(r *film.Recorder, _ film.Time) {
+		for node := range c.cast.Members {
+			states = append(states, r.State(node))
+		}
+	})
+	return states
 }

@@ -31,19 +31,23 @@ func (t *take) pause(node int) {
 	}
 }
 
+func (t *take) resume(node int) {
+	t.note(t.id(node) + " resumes")
+	t.nodes.Resume(node)
+	// Asking makes the node check its lease, so one that has lapsed is not shown for an instant.
+	woken := t.nodes.Node(node).State()
+	t.edit(node, func(s *film.State) {
+		if s.Life = film.Up; s.Role == string(doyen.Leader) && woken.Role != doyen.Leader {
+			t.believe(s, woken)
+		}
+	})
+}
+
 // revive resumes a paused node, and restarts a killed one with the priority that it had.
 func (t *take) revive(node int) error {
 	switch state := t.state(node); state.Life {
 	case film.Paused:
-		t.note(t.id(node) + " resumes")
-		t.nodes.Resume(node)
-		// Asking makes the node check its lease, so one that has lapsed is not shown for an instant.
-		woken := t.nodes.Node(node).State()
-		t.edit(node, func(s *film.State) {
-			if s.Life = film.Up; s.Role == string(doyen.Leader) && woken.Role != doyen.Leader {
-				t.believe(s, woken)
-			}
-		})
+		t.resume(node)
 	case film.Down:
 		t.note(t.id(node) + " is revived")
 		t.edit(node, func(s *film.State) { *s = fresh(node, state.Priority) })

@@ -40,7 +40,10 @@ type Setup struct {
 	Loss      int             `json:"loss"` // percent
 }
 
-var algorithms = []doyen.Algorithm{doyen.Mesh, doyen.Bully, doyen.Ring}
+var (
+	algorithms = []doyen.Algorithm{doyen.Mesh, doyen.Bully, doyen.Ring}
+	titles     = map[doyen.Algorithm]string{doyen.Mesh: "mesh", doyen.Bully: "Bully", doyen.Ring: "Ring"}
+)
 
 func (s Setup) check() error {
 	switch {
@@ -58,6 +61,23 @@ func (s Setup) check() error {
 		return fmt.Errorf("a loss of %d%% is out of range; use 0 to %d", s.Loss, maxLoss)
 	}
 	return nil
+}
+
+// changesFrom words each setting that differs from an earlier setup's, other than the loss.
+func (s Setup) changesFrom(old Setup) (changes []string) {
+	for i, now := range s.words() {
+		if before := old.words()[i]; now != before {
+			changes = append(changes, now+" in place of "+before)
+		}
+	}
+	return changes
+}
+
+func (s Setup) words() []string {
+	networks := map[Shape]string{Relayed: "relayed tiers", Tiers: "tiers that are all linked", Flat: "one tier", Chain: "a chain"}
+	return []string{
+		titles[s.Algorithm], string(s.Mode) + " mode", networks[s.Shape], fmt.Sprint(s.Size, " nodes"), fmt.Sprint("a beat of ", s.beat()),
+	}
 }
 
 func (s Setup) beat() time.Duration { return time.Duration(s.Beat) * time.Millisecond }
@@ -121,7 +141,7 @@ func (s Setup) links() [][2]int {
 func (s Setup) members() []film.Member {
 	members := make([]film.Member, s.Size)
 	for node := range members {
-		members[node] = film.Member{ID: fmt.Sprintf("n%0*d", len(strconv.Itoa(s.Size)), node+1), Tier: s.tier(node)}
+		members[node] = film.Member{ID: fmt.Sprintf("n%0*d", len(strconv.Itoa(s.Size)), node+1), Tier: s.tier(node), Preempt: true}
 	}
 	return members
 }

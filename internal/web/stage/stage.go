@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/doyen/doyen"
@@ -18,33 +19,31 @@ type Stage struct {
 	// faults or writes the fields below, and that one may read them without mu.
 	steering  sync.Mutex
 	stopStory func()
+	asked     Setup // what the desk showed when the present command came
 	closed    chan struct{}
+	held      chan struct{} // a token for each stream that stays open
 
-	mu    sync.Mutex
-	take  *take
-	desk  *desk // replaced, never changed
-	trial trial // that the desk's results belong to
+	mu   sync.Mutex
+	take *take
+	desk *desk // replaced, never changed
 }
 
 // desk is the state of the page's controls.
 type desk struct {
-	Setup   Setup    `json:"setup"`
-	Stories []story  `json:"stories"`
-	Story   string   `json:"story"` // the last one begun
-	Telling bool     `json:"telling"`
-	Caption string   `json:"caption"`
-	Results []result `json:"results,omitempty"`
-}
-
-// trial is what has to be equal for results to be comparable.
-type trial struct {
-	story string
-	setup Setup // without its algorithm
+	Setup       Setup           `json:"setup"`
+	Stories     []story         `json:"stories"`
+	Story       string          `json:"story"` // the last one begun
+	Telling     bool            `json:"telling"`
+	Caption     string          `json:"caption"`
+	Notice      string          `json:"notice"`                // what the last command did that its control does not show
+	Running     doyen.Algorithm `json:"running"`               // whose result is being measured
+	Comparisons []comparison    `json:"comparisons,omitempty"` // the latest first
+	revision    int64
 }
 
 // Open starts a group.
 func Open(setup Setup) (*Stage, error) {
-	s := &Stage{stopStory: func() {}, closed: make(chan struct{}), desk: &desk{Stories: stories}}
+	s := &Stage{stopStory: func() {}, closed: make(chan struct{}), held: make(chan struct{}, maxHeld), desk: &desk{Stories: stories}}
 	return s, s.restart(setup)
 }
 
@@ -67,34 +66,34 @@ func (s *Stage) restart(setup Setup) error {
 		return err
 	}
 	old := s.take
-	s.update(func(d *desk) { s.take, d.Setup = next, setup })
+	s.update(func(d *desk) {
+		if s.take, d.Setup = next, setup; old != nil {
+			d.Notice = restartNotice(setup.changesFrom(s.asked))
+		}
+	})
 	if old != nil {
 		old.close()
 	}
 	return nil
 }
 
-// update changes the desk, and drops results that no longer belong to its story and setup.
+func restartNotice(changes []string) string {
+	if changes == nil {
+		return "The group was started afresh."
+	}
+	return "The group was started afresh, with " + strings.Join(changes, ", and ") + "."
+}
+
 func (s *Stage) update(change func(*desk)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := *s.desk
 	change(&next)
-	now := trial{next.Story, next.Setup}
-	if now.setup.Algorithm = ""; now != s.trial {
-		s.trial, next.Results = now, nil
-	}
+	next.revision++
 	s.desk = &next
 }
 
 func (s *Stage) caption(text string) { s.update(func(d *desk) { d.Caption = text }) }
-
-func (s *Stage) keep(r result) {
-	s.update(func(d *desk) {
-		others := slices.DeleteFunc(slices.Clone(d.Results), func(old result) bool { return old.Algorithm == r.Algorithm })
-		d.Results = append(others, r)
-	})
-}
 
 // command is what a page asks for. assets/js/remote.js lists the fields that go with each verb.
 type command struct {
@@ -117,7 +116,8 @@ func (s *Stage) obey(c command) error {
 	default:
 	}
 	s.stopStory()
-	s.caption("")
+	s.asked = s.desk.Setup
+	s.update(func(d *desk) { d.Caption, d.Notice = "", "" })
 	t := s.take
 	if min(c.Node, c.Peer) < 0 || max(c.Node, c.Peer) >= t.setup.Size {
 		return fmt.Errorf("there is no such node; they are numbered 0 to %d", t.setup.Size-1)
@@ -177,7 +177,7 @@ func (s *Stage) begin(name string, run func(context.Context, story, Setup) error
 		if err := run(ctx, stories[i], s.desk.Setup); err != nil && ctx.Err() == nil {
 			s.caption("The story cannot go on: " + err.Error())
 		}
-		s.update(func(d *desk) { d.Telling = false })
+		s.update(func(d *desk) { d.Telling, d.Running = false, "" })
 	})
 	s.stopStory = func() {
 		cancel()

@@ -58,19 +58,26 @@ func awaitLeaders(t *testing.T, s *Stage, want ...int) {
 	})
 }
 
+// hear starts a story, and returns the desk at its end.
+func hear(t *testing.T, s *Stage, c command) (d *desk) {
+	t.Helper()
+	obey(t, s, c)
+	until(t, "the story's end", func() bool {
+		d = s.nextFrame(new(viewer)).Desk
+		return !d.Telling
+	})
+	return d
+}
+
 // awaitOutcomes repeats a story until it has the outcomes, since a stalled machine can spoil one run.
-func awaitOutcomes(t *testing.T, s *Stage, c command, want map[doyen.Algorithm]string) {
+func awaitOutcomes(t *testing.T, s *Stage, c command, want map[doyen.Algorithm]outcome) {
 	t.Helper()
 	until(t, fmt.Sprint(want), func() bool {
-		obey(t, s, c)
-		var d *desk
-		until(t, "the story's end", func() bool {
-			d = s.nextFrame(new(viewer)).Desk
-			return !d.Telling
-		})
-		t.Logf("%+v", d.Results)
-		return len(d.Results) == len(want) && !slices.ContainsFunc(d.Results, func(r result) bool {
-			return r.Outcome != want[r.Algorithm] || r.Outcome == "elected" && (r.Packets == 0 || r.Took == 0)
+		d := hear(t, s, c)
+		results := d.Comparisons[0].Results
+		return len(results) == len(want) && !slices.ContainsFunc(results, func(r result) bool {
+			t.Log(r.Algorithm, r.Outcome, r.Took, r.Packets)
+			return r.Outcome != want[r.Algorithm] || r.Outcome == elected && (r.Packets == 0 || r.Took == 0)
 		})
 	})
 }
@@ -78,14 +85,17 @@ func awaitOutcomes(t *testing.T, s *Stage, c command, want map[doyen.Algorithm]s
 func TestMeshGetsThroughEveryStory(t *testing.T) {
 	t.Parallel()
 	for _, st := range stories {
+		if st.meshOnly {
+			continue // each has a test of its own
+		}
 		t.Run(st.Name, func(t *testing.T) {
 			t.Parallel()
-			want := "elected"
+			want := elected
 			if st.Name == "chain" {
-				want = "kept"
+				want = kept
 			}
 			s := open(t, quick(doyen.Mesh, Relayed))
-			awaitOutcomes(t, s, command{Do: "story", Story: st.Name}, map[doyen.Algorithm]string{doyen.Mesh: want})
+			awaitOutcomes(t, s, command{Do: "story", Story: st.Name}, map[doyen.Algorithm]outcome{doyen.Mesh: want})
 			until(t, "one island with a leader", func() bool {
 				islands := s.take.islands()
 				return len(islands) == 1 && islands[0].Leader != film.Nobody
@@ -96,20 +106,48 @@ func TestMeshGetsThroughEveryStory(t *testing.T) {
 
 func TestComparisons(t *testing.T) {
 	t.Parallel()
-	for name, classic := range map[string]string{"kill": "elected", "deaf": "failed"} {
+	for name, classic := range map[string]outcome{"kill": elected, "deaf": failed} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := open(t, quick(doyen.Mesh, Relayed))
-			want := map[doyen.Algorithm]string{doyen.Mesh: "elected", doyen.Bully: classic, doyen.Ring: classic}
+			want := map[doyen.Algorithm]outcome{doyen.Mesh: elected, doyen.Bully: classic, doyen.Ring: classic}
 			awaitOutcomes(t, s, command{Do: "compare", Story: name}, want)
 
 			other := quick(doyen.Mesh, Chain)
 			obey(t, s, command{Do: "setup", Setup: other})
-			if s.desk.Results != nil {
-				t.Errorf("results of another network are still shown: %v", s.desk.Results)
+			if d := hear(t, s, command{Do: "story", Story: "kill"}); len(d.Comparisons) != 2 || !d.Comparisons[1].finished() {
+				t.Errorf("the finished comparison is gone: %+v", d.Comparisons)
 			}
 		})
 	}
+}
+
+func TestEveryAlgorithmHasAnOutcomeUnderHeavyLoss(t *testing.T) {
+	t.Parallel()
+	setup := quick(doyen.Mesh, Flat)
+	setup.Size, setup.Loss = 9, 30
+	c := hear(t, open(t, setup), command{Do: "compare", Story: "kill"}).Comparisons[0]
+	if !c.finished() {
+		t.Errorf("got %d results", len(c.Results))
+	}
+}
+
+func TestTheTokenRisesInItsStory(t *testing.T) {
+	t.Parallel()
+	s := open(t, quick(doyen.Ring, Flat))
+	d := hear(t, s, command{Do: "story", Story: "token"})
+	if want := "The group was started afresh, with mesh in place of Ring, and majority mode in place of partition mode."; d.Notice != want {
+		t.Errorf("the notice is %q", d.Notice)
+	}
+	until(t, "a token that rose", func() bool {
+		var from, to int
+		if _, err := fmt.Sscanf(d.Caption, "The story is over. The token went from %d to %d", &from, &to); err == nil && 0 < from && from < to {
+			return true
+		}
+		t.Log(d.Caption)
+		d = hear(t, s, command{Do: "story", Story: "token"}) // a stalled machine can spoil one run
+		return false
+	})
 }
 
 func TestFaultsByHand(t *testing.T) {
@@ -268,6 +306,30 @@ func TestAStuckPageHoldsUpNeitherNodesNorOtherPages(t *testing.T) {
 		line, _ := lines.ReadString('\n')
 		return strings.Contains(line, `"size":4`)
 	})
+}
+
+func TestPagesBeyondTheFirstFewHoldNoConnectionAndMissNothing(t *testing.T) {
+	t.Parallel()
+	s := open(t, quick(doyen.Mesh, Flat))
+	for range maxHeld {
+		s.held <- struct{}{}
+	}
+	visit := func(id string) (body, next string) {
+		page, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/frames", nil)
+		request.Header.Set("Last-Event-ID", id)
+		s.stream(page, request)
+		return page.Body.String(), strings.TrimPrefix(strings.Split(page.Body.String(), "\n")[1], "id: ")
+	}
+	_, id := visit("")
+	obey(t, s, command{Do: "kill", Node: 0})
+	if body, _ := visit(id); !strings.Contains(body, "n1 is killed") || strings.Contains(body, `"opening"`) {
+		t.Errorf("want only the news, got %.300s", body)
+	}
+	for _, id := range []string{"", "{", fmt.Sprintf(`{"Camera":%d,"Entries":99999}`, s.take.number)} {
+		if body, _ := visit(id); !strings.Contains(body, `"opening"`) {
+			t.Errorf("the id %q did not start afresh", id)
+		}
+	}
 }
 
 func TestTheCameraIsBoundedAndALatePageCatchesUp(t *testing.T) {

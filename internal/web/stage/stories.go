@@ -1,58 +1,96 @@
 package stage
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/web/film"
+)
+
 // story is a series of faults. The first is the one that is measured.
 type story struct {
-	Name  string            `json:"name"`
-	Title string            `json:"title"`
-	fit   func(Setup) Setup // if not nil, turns a setup into one that the story makes sense on
-	acts  []act
+	Name     string            `json:"name"`
+	Title    string            `json:"title"`
+	fit      func(Setup) Setup // if not nil, turns a setup into one that the story makes sense on
+	meshOnly bool
+	acts     []act
+	// moral, if not nil, says what the story has changed, from the nodes' states at its start and its end.
+	moral func(t *take, before, after []film.State) string
 }
 
 // act is one fault and what to watch for. Leader is who led when the story began.
 type act struct {
 	caption string
 	do      func(t *take, leader int)
+	linger  int // beats to watch for, though the nodes agree
 }
+
+// handoverBeats is long enough for a node to rejoin, wait out the preempt delay and take over.
+const handoverBeats = 2 * preemptBeats
 
 func heal(t *take, _ int) { t.rewire("The links are restored", all) }
 
 var stories = []story{
-	{"kill", "Kill the leader", nil, []act{{
-		"The leader dies without a word. Watch the others miss its heartbeats and find a successor.",
-		func(t *take, leader int) { t.kill(leader) },
+	{Name: "kill", Title: "Kill the leader", acts: []act{{
+		caption: "The leader dies without a word. Watch the others miss its heartbeats and find a successor.",
+		do:      func(t *take, leader int) { t.kill(leader) },
 	}}},
 
-	{"upper", "Lose the upper tier", withTiers, []act{{
-		"The lowest tier has lost every link to the tiers above, and has to manage alone.",
-		func(t *take, _ int) {
+	{Name: "upper", Title: "Lose the upper tier", fit: withTiers, acts: []act{{
+		caption: "The lowest tier has lost every link to the tiers above, and has to manage alone.",
+		do: func(t *take, _ int) {
 			t.rewire("The lowest tier is cut off", func(a, b int) bool { return (t.setup.tier(a) == 0) == (t.setup.tier(b) == 0) })
 		},
-	}, {"The links are back. Watch the upper tier lead everyone again.", heal}}},
+	}, {caption: "The links are back. Watch the upper tier lead everyone again.", do: heal, linger: handoverBeats}}},
 
-	{"split", "Split and heal", nil, []act{{
-		"The network splits in two, and one side is left without the leader.",
-		func(t *take, _ int) {
+	{Name: "split", Title: "Split and heal", acts: []act{{
+		caption: "The network splits in two, and one side is left without the leader.",
+		do: func(t *take, _ int) {
 			edge := max((t.setup.Size-1)/2, 1)
 			t.rewire("The network splits", func(a, b int) bool { return (a < edge) == (b < edge) })
 		},
-	}, {"The two sides meet again, and only one leader can stay.", heal}}},
+	}, {caption: "The two sides meet again, and only one leader can stay.", do: heal}}},
 
-	{"chain", "A chain", flat, []act{{
-		"Each node now hears only its two neighbours. Does word of the leader still reach the far end?",
-		func(t *take, _ int) {
+	{Name: "chain", Title: "A chain", fit: flat, acts: []act{{
+		caption: "Each node now hears only its two neighbours. Does word of the leader still reach the far end?",
+		do: func(t *take, _ int) {
 			t.rewire("Only a chain of links is left", func(a, b int) bool { return a == b+1 || b == a+1 })
 		},
 	}, {
-		"The leader dies. A successor has to be found hop by hop.",
-		func(t *take, leader int) { t.kill(leader) },
+		caption: "The leader dies. A successor has to be found hop by hop.",
+		do:      func(t *take, leader int) { t.kill(leader) },
 	}}},
 
-	{"deaf", "A deaf leader", nil, []act{{
-		"The leader still sends heartbeats, but hears nothing. Do the others notice that it is no use to them?",
-		func(t *take, leader int) {
+	{Name: "deaf", Title: "A deaf leader", acts: []act{{
+		caption: "The leader still sends heartbeats, but hears nothing. Do the others notice that it is no use to them?",
+		do: func(t *take, leader int) {
 			t.rewire(t.id(leader)+" goes deaf", func(_, to int) bool { return to != leader })
 		},
-	}, {"The old leader can hear again, and only one leader can stay.", heal}}},
+	}, {caption: "The old leader can hear again, and only one leader can stay.", do: heal}}},
+
+	{Name: "token", Title: "The token rises", fit: withMajority, meshOnly: true, moral: tokenMoral, acts: []act{{
+		caption: "The leader freezes. Its lease has to run out before the voters give a successor a higher token.",
+		do:      func(t *take, leader int) { t.pause(leader) },
+	}, {
+		caption: "The old leader wakes with no lease. To lead again it needs a new token, higher still.",
+		do:      func(t *take, leader int) { t.resume(leader) },
+		linger:  handoverBeats,
+	}}},
+}
+
+func tokenMoral(_ *take, before, after []film.State) string {
+	highest := func(states []film.State) uint64 {
+		return slices.MaxFunc(states, func(a, b film.State) int { return cmp.Compare(a.Token, b.Token) }).Token
+	}
+	return fmt.Sprintf("The token went from %d to %d. A store that keeps the highest token it has seen can refuse an old leader's late writes.", highest(before), highest(after))
+}
+
+// withMajority has enough nodes for a majority to outlast the leader.
+func withMajority(s Setup) Setup {
+	s.Algorithm, s.Mode, s.Size = doyen.Mesh, doyen.Majority, max(s.Size, 3)
+	return s
 }
 
 func withTiers(s Setup) Setup {

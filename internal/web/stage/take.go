@@ -20,7 +20,6 @@ const preemptBeats = 4
 // Faults come from one goroutine at a time.
 type take struct {
 	*camera
-	number  int64
 	nodes   *cluster.Cluster
 	dir     string // of the voters' state
 	touched bool   // by any fault
@@ -36,7 +35,7 @@ func startTake(setup Setup) (*take, error) {
 		return nil, err
 	}
 	majority := setup.Mode == doyen.Majority
-	t := &take{camera: newCamera(setup, film.NewCast(spec, majority, setup.beat(), setup.members())), number: time.Now().UnixMicro()}
+	t := &take{camera: newCamera(setup, film.NewCast(spec, majority, setup.beat(), setup.members()))}
 	if majority {
 		if t.dir, err = os.MkdirTemp("", "doyen-demo-"); err != nil {
 			return nil, err
@@ -73,7 +72,7 @@ func (t *take) configure(node int, config *doyen.Config) {
 	config.ID = t.id(node)
 	config.Algorithm, config.Mode, config.Heartbeat = t.setup.Algorithm, t.setup.Mode, t.setup.beat()
 	if t.setup.Algorithm == doyen.Mesh {
-		config.Tier, config.Preempt, config.PreemptDelay = t.setup.tier(node), true, preemptBeats*t.setup.beat()
+		config.Tier, config.Preempt, config.PreemptDelay = t.setup.tier(node), t.cast.Members[node].Preempt, preemptBeats*t.setup.beat()
 	}
 	if t.dir != "" {
 		config.StateDir = filepath.Join(t.dir, config.ID)

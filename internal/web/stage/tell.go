@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,14 +15,6 @@ const (
 	steadyBeats = 4  // an agreement has to last this long, which is more than any node's patience
 	giveUpBeats = 30 // for an agreement, on a network without loss
 )
-
-// result is how an algorithm met a story's first fault.
-type result struct {
-	Algorithm doyen.Algorithm `json:"algorithm"`
-	Outcome   string          `json:"outcome"` // elected, kept or failed
-	Took      film.Time       `json:"took"`    // until the last election ended, or until the story gave up
-	Packets   int             `json:"packets"`
-}
 
 // tell runs a story, on the present group if that has the setup and is unharmed. The error of a story
 // that was stopped is its context's.
@@ -38,29 +31,48 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 		}
 	}
 	t := s.take
-	s.caption(fmt.Sprintf("%s, with %s: first the group settles on a leader…", st.Title, setup.Algorithm))
-	if !t.settles(ctx, 0) {
-		return s.conclude(ctx, "The group has not agreed on a first leader, so the story cannot begin.")
+	// Only what all three algorithms can run is compared.
+	measured := !st.meshOnly && setup.Mode == doyen.Partition
+	report := func(fault film.Time, o outcome) {
+		if measured && ctx.Err() == nil {
+			s.keep(t.measure(fault, o))
+		}
 	}
-	leader, settled := t.islands()[0].Leader, true
+	s.update(func(d *desk) {
+		d.Caption = fmt.Sprintf("%s, with %s: first the group settles on a leader…", st.Title, titles[setup.Algorithm])
+		if measured {
+			d.Comparisons, d.Running = featuring(d.Comparisons, st.Name, setup), setup.Algorithm
+		}
+	})
+	began := t.now()
+	leader, settled := t.settles(ctx, 0)
+	if !settled {
+		report(began, unsettled)
+		return s.conclude(ctx, "The group has not kept a first leader for long enough, so the story cannot begin.")
+	}
+	before := t.states()
 	for i, act := range st.acts {
 		s.caption(act.caption)
-		var since bookmark
-		t.since(&since)
 		start := t.now()
 		act.do(t, leader)
-		if settled = t.settles(ctx, start); ctx.Err() != nil {
+		if _, settled = t.settles(ctx, start+film.Time(act.linger)*t.cast.Beat); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if i == 0 {
-			entries, _, _ := t.since(&since)
-			s.keep(t.measure(entries, start, settled))
+		switch {
+		case i > 0:
+		case settled:
+			report(start, kept)
+		default:
+			report(start, failed)
 		}
 	}
-	if !settled {
+	switch {
+	case !settled:
 		return s.conclude(ctx, "The story is over, and the nodes still have no leader that they agree on.")
+	case st.moral != nil:
+		return s.conclude(ctx, "The story is over. "+st.moral(t, before, t.states()))
 	}
-	return s.conclude(ctx, "The story is over. Compare the algorithms on it, pick another, or click any node or link.")
+	return s.conclude(ctx, "The story is over. Pick another, or click any node or link.")
 }
 
 func (s *Stage) conclude(ctx context.Context, caption string) error {
@@ -70,6 +82,9 @@ func (s *Stage) conclude(ctx context.Context, caption string) error {
 
 // compare tells a story on every algorithm, ending with the default, so that it stays on stage.
 func (s *Stage) compare(ctx context.Context, st story, setup Setup) error {
+	if st.meshOnly {
+		return errors.New("only mesh can run it, so there is nothing to compare")
+	}
 	setup = setup.allLinked()
 	setup.Mode, st.acts = doyen.Partition, st.acts[:1]
 	for _, setup.Algorithm = range slices.Backward(algorithms) {
@@ -80,39 +95,23 @@ func (s *Stage) compare(ctx context.Context, st story, setup Setup) error {
 	return s.conclude(ctx, fmt.Sprintf("%s: the table has one run of each algorithm, on the same network.", st.Title))
 }
 
-// settles waits until every island that may have a leader has had one for a while after a fault.
-func (t *take) settles(ctx context.Context, fault film.Time) bool {
+// settles waits until every island that may have a leader has had one for a while after a fault. It
+// returns the first island's.
+func (t *take) settles(ctx context.Context, fault film.Time) (leader int, ok bool) {
 	steady := steadyBeats * t.cast.Beat
 	// Patience grows with loss, so the wait has to as well.
 	limit := t.now() + film.Time(giveUpBeats+2*t.loss)*t.cast.Beat
 	for {
 		islands, now := t.islands(), t.now()
 		islands = slices.DeleteFunc(islands, func(is film.Island) bool { return t.cast.Majority && 2*len(is.Members) <= t.setup.Size })
-		unsettled := slices.ContainsFunc(islands, func(is film.Island) bool {
+		wavering := slices.ContainsFunc(islands, func(is film.Island) bool {
 			return is.Leader == film.Nobody || now < max(is.Since, fault)+steady
 		})
-		if len(islands) > 0 && !unsettled {
-			return true
+		if len(islands) > 0 && !wavering {
+			return islands[0].Leader, true
 		}
 		if now > limit || sleep(ctx, time.Duration(t.cast.Beat)/8) != nil {
-			return false
+			return film.Nobody, false
 		}
 	}
-}
-
-func (t *take) measure(entries []film.Entry, fault film.Time, settled bool) result {
-	r := result{Algorithm: t.setup.Algorithm, Outcome: "kept"}
-	if !settled {
-		r.Outcome, r.Took = "failed", t.now()-fault
-		return r
-	}
-	for _, e := range entries {
-		if e.Election != nil && e.At > fault {
-			r.Outcome, r.Took = "elected", e.At-fault
-			for _, sent := range e.Election.Packets {
-				r.Packets += sent
-			}
-		}
-	}
-	return r
 }

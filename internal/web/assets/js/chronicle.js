@@ -1,40 +1,85 @@
-// The faults and elections of a recording, in words.
+// The faults of a recording and the agreements that follow them, in words.
 
 import { html } from "#dom";
 import { icon } from "#glyph";
 import { beats, clock, count, duration, list } from "#words";
 
-/** @import { Entry, Scene } from "#film" */
+/** @import { Agreement, Entry, Scene } from "#film" */
+
+/** @typedef {{at: number, met: boolean, text: string, took: number, packets: number}} Wait for an expectation */
 
 /**
  * @param {Scene} scene
  * @param {Entry} entry one of the scene's history
  */
-export function chronicleItem(scene, { at, note, election }) {
+export function chronicleItem(scene, { at, note, agreement }) {
   const time = html("time", {}, clock(at));
-  if (!election)
+  if (!agreement)
     return html("li", { class: "note" }, html("span", { class: "fault-mark" }), html("p", {}, note ?? ""), time);
 
-  const { start, leader, yielded = [], reason, size, packets } = election;
-  const kinds = scene.cast.kinds
-    .map((name, kind) => ({ name, sent: packets[kind] }))
-    .filter(({ sent }) => sent > 0)
-    .sort((a, b) => b.sent - a.sent);
-  const total = kinds.reduce((sum, { sent }) => sum + sent, 0);
-  const losers = list(yielded.map((node) => scene.name(node)));
-  const outcome = `${scene.name(leader)} leads ${size > 1 ? count(size, "node") : "itself"}`;
-  const cost = `${duration(at - start)} · ${beats(at - start, scene.cast.beat)} · ${count(total, "packet")}`;
+  const { kind, start, leader, reason, packets } = agreement;
+  const kinds = Object.entries(packets).sort((a, b) => b[1] - a[1]);
+  const total = count(
+    kinds.reduce((sum, [, sent]) => sum + sent, 0),
+    "packet",
+  );
   const text = html(
     "div",
     {},
-    html("p", {}, html("strong", {}, outcome), losers && `; ${losers} ${yielded.length > 1 ? "yield" : "yields"}`),
-    html("p", { class: "cost" }, cost),
+    html("p", {}, ...outcome(scene, agreement)),
+    html(
+      "p",
+      { class: "cost" },
+      `${duration(at - start)} · ${beats(at - start, scene.cast.beat)} · ${total} in this island`,
+    ),
     html("p", { class: "quiet" }, reason),
     html(
       "p",
       { class: "quiet kinds" },
-      kinds.map(({ name, sent }) => `${sent.toLocaleString("en")}\u00a0${name}`).join(", "),
+      kinds.map(([name, sent]) => `${sent.toLocaleString("en")}\u00a0${name}`).join(", "),
     ),
   );
-  return html("li", { class: "elected" }, icon("leader", scene.colour(leader)), text, time);
+  return html(
+    "li",
+    { class: kind },
+    icon(kind === "elected" ? "leader" : "follower", scene.colour(leader)),
+    text,
+    time,
+  );
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Agreement} agreement
+ */
+function outcome(scene, { kind, leader, token, yielded = [], joined = [], size }) {
+  /** @type {(nodes: number[], verb: string) => string} */
+  const clause = (nodes, verb) =>
+    `${list(nodes.map((node) => scene.name(node)))} ${verb}${nodes.length > 1 ? "" : "s"}`;
+  const leads = `${scene.name(leader)} ${kind === "elected" ? "leads" : "stays, and leads"} ${size > 1 ? count(size, "node") : "itself"}`;
+  const reign = token ? `${leads} with token ${token}` : leads;
+  if (kind === "rejoined") return [html("strong", {}, clause(joined, "rejoin")), `; ${reign}`];
+  return [html("strong", {}, reign), yielded.length > 0 ? `; ${clause(yielded, "yield")}` : ""];
+}
+
+/**
+ * A line of the terminal's account of a scenario, with its figures.
+ * @param {Wait} wait
+ * @param {number} beat
+ */
+export function waitItem({ at, met, text, took, packets }, beat) {
+  const cost = `The scenario waited ${(took / beat).toFixed(2)} beats · ${count(packets, "packet")} in the whole network`;
+  const words = html(
+    "div",
+    {},
+    html("p", {}, `${met ? "As expected" : "Failed"}: ${text}`),
+    html("p", { class: "quiet" }, cost),
+  );
+  return html(
+    "li",
+    { class: met ? "wait" : "wait unmet" },
+    html("span", {}, met ? "✓" : "✗"),
+    words,
+    html("time", {}, clock(at)),
+  );
 }

@@ -5,7 +5,7 @@ import { ControlDesk } from "#desk";
 import { part, say } from "#dom";
 import { linkControls, nodeControls } from "#faults";
 import { tiered } from "#layout";
-import { Remote, send } from "#remote";
+import { Remote } from "#remote";
 import { Theatre } from "#theatre";
 import { offerThemes } from "#theme";
 import { drawTimeline } from "#timeline";
@@ -24,12 +24,9 @@ const MOST_LISTED = 100;
 let links = [];
 /** @type {{scene?: Scene, applied: number, listed: number, timelineAt: number}} what is on the page */
 let drawn = { applied: 0, listed: 0, timelineAt: 0 };
-let refusal = "";
 
 /** @param {Command} command */
-async function order(command) {
-  refusal = await send(command);
-}
+const order = (command) => void remote.send(command);
 
 /** @type {Hands} */
 const hands = { order, done: () => theatre.dismiss(), inspect: (link) => theatre.inspect(link) };
@@ -72,14 +69,13 @@ function draw(scene, now) {
 
 function frame() {
   const now = remote.advance();
-  const { scene, lost } = remote;
+  const { scene, lost, problem } = remote;
   if (lost) {
     say(part("headline"), "Not connected");
     drawn.scene = undefined;
   } else if (scene) {
     draw(scene, now);
   }
-  const problem = lost ? "The demo has stopped. Run doyen demo --web again and open the address it prints." : refusal;
   document.body.classList.toggle("lost", lost);
   part("problem").toggleAttribute("hidden", !problem);
   say(part("problem"), problem);

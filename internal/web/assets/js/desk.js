@@ -1,9 +1,10 @@
-// The demo's settings, its stories, and the table that compares the algorithms on one.
+// The demo's settings, stories and comparisons.
 
+import { Comparisons } from "#comparisons";
 import { button, fill, find, html, part, say, set } from "#dom";
-import { count, duration } from "#words";
+import { duration } from "#words";
 
-/** @import { Command, Desk, Result, Setup } from "#remote" */
+/** @import { Command, Desk, Setup } from "#remote" */
 
 const BEATS = new Map([
   [5000, "Slow: 5 s"],
@@ -15,6 +16,7 @@ const INVITATION = "Pick a story, or click any node or link to break it yourself
 export class ControlDesk {
   /** @type {Desk | undefined} */ #desk;
   #order;
+  #comparisons;
   #fields = {
     algorithm: find("algorithm", HTMLSelectElement),
     mode: find("mode", HTMLSelectElement),
@@ -27,13 +29,13 @@ export class ControlDesk {
   /** @param {(command: Command) => void} order */
   constructor(order) {
     this.#order = order;
+    this.#comparisons = new Comparisons(part("comparisons"), order);
     for (const field of Object.values(this.#fields)) {
       field.addEventListener("input", () => this.#label());
       field.addEventListener("change", () => order({ do: "setup", setup: this.#read() }));
     }
     part("repair").addEventListener("click", () => order({ do: "repair" }));
     part("restart").addEventListener("click", () => order({ do: "restart" }));
-    part("compare").addEventListener("click", () => order({ do: "compare", story: this.#desk?.story ?? "" }));
   }
 
   /** @param {Desk} desk */
@@ -43,8 +45,9 @@ export class ControlDesk {
     // A caption changes often, and must not move a slider that is being dragged.
     if (JSON.stringify(before) !== JSON.stringify(desk.setup)) this.#write(desk.setup);
     say(part("caption"), desk.caption || INVITATION);
+    say(part("notice"), desk.notice);
     this.#showStories(desk);
-    this.#showResults(desk);
+    this.#comparisons.show(desk);
   }
 
   /** @returns {Setup} */
@@ -93,42 +96,6 @@ export class ControlDesk {
       set(element, { "aria-pressed": String(telling && story === name) });
     }
   }
-
-  /** @param {Desk} desk */
-  #showResults({ stories, story, telling, results = [], setup }) {
-    part("comparison").hidden = !story;
-    const title = stories.find(({ name }) => name === story)?.title;
-    say(part("comparison-title"), `${title}, ${count(setup.size, "node")}`);
-    const slowest = Math.max(...results.map(({ outcome, took }) => (outcome === "elected" ? took : 0)));
-    const rows = [...this.#fields.algorithm.options].map(({ value, text }) => {
-      const result = results.find(({ algorithm }) => algorithm === value);
-      const waiting = html(
-        "td",
-        { colspan: 2, class: "quiet" },
-        telling && value === setup.algorithm ? "running…" : "not run yet",
-      );
-      return html(
-        "tr",
-        { "data-algorithm": value },
-        html("th", { scope: "row" }, text),
-        ...(result ? cells(result, slowest) : [waiting]),
-      );
-    });
-    const head = html("tr", {}, html("td"), html("th", {}, "Time to agree"), html("th", {}, "Packets"));
-    fill(part("results"), [html("thead", {}, head), html("tbody", {}, ...rows)]);
-  }
-}
-
-/**
- * @param {Result} result
- * @param {number} slowest
- */
-function cells({ outcome, took, packets }, slowest) {
-  if (outcome === "kept") return [html("td", { colspan: 2 }, "kept its leader")];
-  if (outcome === "failed") return [html("td", { colspan: 2, class: "failed" }, `no agreement in ${duration(took)}`)];
-  const bar = html("span", { class: "bar" });
-  bar.style.width = `${(100 * took) / slowest}%`;
-  return [html("td", {}, duration(took), bar), html("td", {}, packets.toLocaleString("en"))];
 }
 
 /** @param {Setup} setup */

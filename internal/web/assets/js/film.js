@@ -1,6 +1,8 @@
 // The types mirror the Go package film. Times are in microseconds, and nodes are numbered.
 
-/** @typedef {{id: string, tier: number, witness?: boolean}} Member */
+import { labels } from "#labels";
+
+/** @typedef {{id: string, tier: number, witness?: boolean, preempt?: boolean}} Member */
 /** @typedef {{algorithm: string, majority: boolean, beat: number, members: Member[], kinds: string[]}} Cast */
 /**
  * @typedef {object} State
@@ -10,6 +12,8 @@
  * @property {number} leader
  * @property {number} parent
  * @property {number} priority
+ * @property {boolean} [unfit]
+ * @property {boolean} [resigned]
  * @property {number} [term]
  * @property {string} [token]
  * @property {string} [meta]
@@ -18,35 +22,46 @@
 /** @typedef {{from: number, to: string}} Reach */
 /** @typedef {{members: number[], leader: number, since: number}} Island */
 /**
- * @typedef {object} Election
+ * @typedef {object} Agreement
+ * @property {"elected" | "merged" | "rejoined"} kind
  * @property {number} start
  * @property {number} leader
+ * @property {string} [token]
  * @property {number[]} [yielded]
+ * @property {number[]} [joined]
  * @property {string} reason
  * @property {number} size
- * @property {number[]} packets
+ * @property {Record<string, number>} packets by kind
  */
-/** @typedef {{at: number, state?: State, reach?: Reach, islands?: Island[], election?: Election, note?: string}} Entry */
+/** @typedef {{at: number, state?: State, reach?: Reach, islands?: Island[], agreement?: Agreement, note?: string}} Entry */
 /** @typedef {[at: number, flight: number, from: number, to: number, kind: number, lost: 0 | 1]} Packet */
 /** @typedef {[a: number, b: number]} Link */
-/** @typedef {{node: number, start: number, end: number, reason: string}} Reign */
+/** @typedef {{node: number, start: number, end: number, reason: string, token?: string}} Reign */
 
 export const NOBODY = -1;
+const LABEL_LENGTH = 12;
 const COLOURS = 8; // as in base.css
 
 /** What a group looks like after some entries of its recording, and how it came to. */
 export class Scene {
   /** @type {Island[]} */ islands = [];
   /** @type {Reign[]} */ reigns = [];
-  /** @type {Entry[]} the notes and elections */ history = [];
+  /** @type {Entry[]} the notes and agreements */ history = [];
   /** @type {Map<number, Reign>} */ #reigning = new Map();
   /** @type {Map<number, number>} */ #colours = new Map();
   /** @type {string[]} bits, by sender */ #reach;
+  #labels;
   applied = 0;
+  /** How often a node has begun to lead. */
+  promotions = 0;
 
   /** @param {Cast} cast */
   constructor(cast) {
     this.cast = cast;
+    this.#labels = labels(
+      cast.members.map((_, node) => this.name(node)),
+      LABEL_LENGTH,
+    );
     this.#reach = cast.members.map(() => "");
     /** @type {State[]} */
     this.states = cast.members.map((_, node) => {
@@ -69,11 +84,14 @@ export class Scene {
    */
   #change(at, state) {
     const { node } = state;
+    const old = this.states[node];
     this.states[node] = state;
     const reign = this.#reigning.get(node);
     const leads = state.life === "up" && state.role === "leader";
+    if (state.role === "leader" && old.role !== "leader") this.promotions++;
     if (leads && !reign) {
-      const begun = { node, start: at, end: Infinity, reason: state.reason ?? "" };
+      const reason = old.role === "leader" ? "it woke, and went on leading" : (state.reason ?? "");
+      const begun = { node, start: at, end: Infinity, reason, token: state.token };
       this.reigns.push(begun);
       this.#reigning.set(node, begun);
       if (!this.#colours.has(node)) this.#colours.set(node, this.#freeColour());
@@ -97,6 +115,14 @@ export class Scene {
   name(node) {
     const { id } = this.cast.members[node];
     return /^\d+$/.test(id) ? `#${id}` : id;
+  }
+
+  /**
+   * A name for where there is little room.
+   * @param {number} node
+   */
+  label(node) {
+    return this.#labels[node];
   }
 
   /**

@@ -1,7 +1,8 @@
 import { fill, say, set, svg } from "#dom";
 import { newGlyph, reshape } from "#glyph";
-import { drawLinks, linkAt, segment } from "#links";
-import { shorten } from "#words";
+import { labels } from "#labels";
+import { drawLinks, linkAt, outline } from "#links";
+import { Routes } from "#routes";
 
 /** @import { Link } from "#film" */
 /** @import { Shape } from "#glyph" */
@@ -18,7 +19,8 @@ import { shorten } from "#words";
 /** @typedef {number | Link} Subject a node or a link */
 
 const LABELLED_RADIUS = 10; // below this, only leaders have room for words
-const CHARACTER_WIDTH = 0.62; // of the font size, about
+const TEXT_SIZE = 12; // of a label under a node, as in graph.css
+const CHARACTER_WIDTH = 0.66; // of the font size, about
 const STEPS = new Map([
   ["ArrowRight", 1],
   ["ArrowDown", 1],
@@ -30,6 +32,9 @@ const STEPS = new Map([
 export class Graph {
   /** @type {Point[]} */ points = [];
   radius = 0;
+  routes = new Routes([], [], 0, { x: 0, y: 0 });
+  /** @type {string[]} */ #labels = [];
+  #width = 0;
   /** @type {Picture | undefined} */ #picture;
   /** @type {Subject | undefined} */ #selected;
   #bands = svg("g", { class: "bands" });
@@ -106,7 +111,7 @@ export class Graph {
     const subjectOf = (/** @type {MouseEvent} */ event) => {
       const { left, top } = surface.getBoundingClientRect();
       const node = nodeOf(event);
-      return node >= 0 ? node : linkAt(this.#links, this.points, { x: event.clientX - left, y: event.clientY - top });
+      return node >= 0 ? node : linkAt(this.#links, this.routes, { x: event.clientX - left, y: event.clientY - top });
     };
     surface.addEventListener("click", (event) => onPick(subjectOf(event)));
     surface.addEventListener("pointerleave", () => set(this.#hovered, { d: "" }));
@@ -127,7 +132,7 @@ export class Graph {
 
   /** @param {Subject | undefined} subject */
   #outline(subject) {
-    return Array.isArray(subject) ? segment(this.points[subject[0]], this.points[subject[1]]) : "";
+    return Array.isArray(subject) ? outline(this.routes.between(...subject)) : "";
   }
 
   /**
@@ -138,7 +143,11 @@ export class Graph {
   #arrange(layout, width, height) {
     const { points, bands } = layout(Math.max(width, 200), Math.max(height, 200));
     this.points = points;
-    this.radius = Math.min(Math.max(0.36 * spacing(points), 3), 21);
+    const room = spacing(points);
+    this.radius = Math.min(Math.max(0.33 * room, 3), 21);
+    this.routes = new Routes(points, this.#links, this.radius, { x: width, y: height });
+    this.#labels = labels(this.#names, Math.min(Math.max(Math.floor(room / (TEXT_SIZE * CHARACTER_WIDTH)), 7), 28));
+    this.#width = width;
     const shapes = bands.flatMap(({ label, top, bottom }, i) => [
       svg("rect", { class: i % 2 ? "even" : "odd", y: top, width, height: bottom - top }),
       svg("text", { x: 12, y: top + 20 }, label),
@@ -150,7 +159,7 @@ export class Graph {
   #draw() {
     const picture = this.#picture;
     if (!picture) return;
-    drawLinks(this.#lines, picture, this.#links, this.points, this.radius);
+    drawLinks(this.#lines, picture, this.#links, this.routes, this.radius);
     set(this.#chosen, { d: this.#outline(this.#selected) });
     for (const [node, look] of picture.looks.entries()) this.#drawNode(node, look);
   }
@@ -166,7 +175,8 @@ export class Graph {
     const radius = shape === "leader" ? Math.max(this.radius * 1.12, 13) : this.radius;
     const worded = radius >= LABELLED_RADIUS;
     const size = Math.min(Math.max(radius * 0.68, 9.5), 15);
-    const inside = [...name].length * size * CHARACTER_WIDTH < 1.85 * radius;
+    const short = this.#labels[node];
+    const inside = [...short].length * size * CHARACTER_WIDTH < 1.85 * radius;
     const flags = `${this.#selected === node ? " selected" : ""}${this.radius < LABELLED_RADIUS ? " small" : ""}`;
     // A new leader comes to the front of a crowd, unless moving it would drop the focus.
     if (shape === "leader" && root.dataset.shape !== shape && root !== document.activeElement)
@@ -176,10 +186,25 @@ export class Graph {
     set(halo, { r: radius + 6 });
     set(reshape(glyph, shape), { transform: `scale(${radius})` });
 
-    say(label, worded ? shorten(name, Math.round(Math.max(this.radius * 0.9, 8))) : "");
-    set(label, inside ? { class: "label inside", y: 0, "font-size": size } : { class: "label", y: radius + 12 });
+    say(label, worded ? short : "");
+    set(
+      label,
+      inside
+        ? { class: "label inside", x: 0, y: 0, "font-size": size }
+        : { class: "label", x: this.#nudge(x, short), y: radius + 12 },
+    );
     say(captionText, this.radius >= 14 ? caption : "");
-    set(captionText, { y: radius + (inside ? 13 : 26) });
+    set(captionText, { x: this.#nudge(x, caption), y: radius + (inside ? 13 : 26) });
+  }
+
+  /**
+   * How far a text that is centred on x has to move to stay in the picture.
+   * @param {number} x
+   * @param {string} text
+   */
+  #nudge(x, text) {
+    const half = ([...text].length * TEXT_SIZE * CHARACTER_WIDTH) / 2;
+    return Math.max(Math.min(x, this.#width - half), half) - x;
   }
 }
 

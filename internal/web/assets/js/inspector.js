@@ -103,8 +103,27 @@ function nodeFacts(scene, node) {
     ["Why", reason],
     ["Relay", parent === NOBODY || parent === leader ? "" : scene.name(parent)],
     ["Rank", scene.cast.algorithm === "mesh" ? rank : "by id alone"],
+    ["Not leader", passedOver(scene, node)],
     ["Term", term?.toString()],
     ["Token", token],
     ["Meta", meta],
   ];
+}
+
+/**
+ * Says why a follower with a higher priority or tier than its leader does not lead.
+ * @param {Scene} scene
+ * @param {number} node
+ */
+function passedOver(scene, node) {
+  const { life, leader, priority, unfit, resigned } = scene.states[node];
+  if (scene.cast.algorithm !== "mesh" || life !== "up" || leader === NOBODY) return undefined;
+  const { tier, witness, preempt } = scene.cast.members[node];
+  const [name, above] = [scene.name(leader), tier - scene.cast.members[leader].tier];
+  if (witness || (above <= 0 && priority <= scene.states[leader].priority)) return undefined;
+  if (above < 0) return `its priority is higher, but ${name} is in a higher tier, and tier counts first`;
+  if (unfit) return `it outranks ${name}, but is not eligible at present`;
+  if (resigned) return `it outranks ${name}, but has resigned`;
+  if (above === 0 && !preempt) return `its priority is higher, but preemption is off, so ${name} stays`;
+  return `it outranks ${name}, and asks to take over once their link has held for the preempt delay`;
 }

@@ -1,10 +1,12 @@
 // The lines of the graph: links, the relay tree and the ground under each island.
 
 import { fill, svg } from "#dom";
+import { along, distanceTo } from "#routes";
 
 /** @import { Link } from "#film" */
 /** @import { Picture } from "#graph" */
 /** @import { Point } from "#layout" */
+/** @import { Routes } from "#routes" */
 
 const MOST_DRAWN = 5000;
 const MOST_MARKED = 24;
@@ -12,24 +14,20 @@ const MOST_MARKED = 24;
 /** @param {Point} p */
 const xy = (p) => `${p.x.toFixed(1)} ${p.y.toFixed(1)}`;
 
-/**
- * @param {Point} a
- * @param {Point} b
- */
-export const segment = (a, b) => `M${xy(a)}L${xy(b)}`;
+/** @param {Point[]} route */
+export const outline = (route) => `M${route.map(xy).join("L")}`;
 
 /**
- * A chevron or a cross on the way from a to b.
- * @param {Point} a
- * @param {Point} b
+ * A chevron or a cross, halfway along a route.
+ * @param {Point[]} route
  * @param {"arrow" | "cross"} kind
  * @param {number} size
  */
-function marker(a, b, kind, size) {
-  const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
-  const [dx, dy] = [(size * (b.x - a.x)) / length, (size * (b.y - a.y)) / length];
-  const at = (/** @type {number} */ along, /** @type {number} */ across) =>
-    xy({ x: (a.x + b.x) / 2 + along * dx - across * dy, y: (a.y + b.y) / 2 + along * dy + across * dx });
+function marker(route, kind, size) {
+  const { x, y, angle } = along(route, 0.5);
+  const [dx, dy] = [size * Math.cos(angle), size * Math.sin(angle)];
+  const at = (/** @type {number} */ ahead, /** @type {number} */ across) =>
+    xy({ x: x + ahead * dx - across * dy, y: y + ahead * dy + across * dx });
   if (kind === "arrow") return `M${at(-0.6, 1)}L${at(0.6, 0)}L${at(-0.6, -1)}`;
   return `M${at(-1, -1)}L${at(1, 1)}M${at(-1, 1)}L${at(1, -1)}`;
 }
@@ -39,19 +37,19 @@ function marker(a, b, kind, size) {
  * @param {SVGGElement} layer
  * @param {Picture} picture
  * @param {Link[]} links
- * @param {Point[]} points
+ * @param {Routes} routes
  * @param {number} radius of a node
  */
-export function drawLinks(layer, picture, links, points, radius) {
+export function drawLinks(layer, picture, links, routes, radius) {
   /** @type {Record<"open" | "oneWay" | "cut", Link[]>} */
   const sorted = { open: [], oneWay: [], cut: [] };
   for (const [a, b] of links.length <= MOST_DRAWN ? links : []) {
     const [forth, back] = [picture.reaches(a, b), picture.reaches(b, a)];
     sorted[forth && back ? "open" : forth || back ? "oneWay" : "cut"].push(back && !forth ? [b, a] : [a, b]);
   }
-  const lines = (/** @type {Link[]} */ some) => some.map(([a, b]) => segment(points[a], points[b])).join("");
+  const lines = (/** @type {Link[]} */ some) => some.map(([a, b]) => outline(routes.between(a, b))).join("");
   const marks = (/** @type {Link[]} */ some, /** @type {"arrow" | "cross"} */ kind) =>
-    some.map(([a, b]) => marker(points[a], points[b], kind, Math.min(4.5, radius / 2))).join("");
+    some.map(([a, b]) => marker(routes.between(a, b), kind, Math.min(4.5, radius / 2))).join("");
   const path = (/** @type {string} */ name, /** @type {string} */ d, /** @type {number} */ width = 1.5) =>
     svg("path", { class: name, d, "stroke-width": width });
 
@@ -72,7 +70,7 @@ export function drawLinks(layer, picture, links, points, radius) {
   const many = sorted.cut.length > MOST_MARKED;
   fill(layer, [
     svg("g", {}, ...ground),
-    path(sorted.open.length > 4 * points.length ? "link many" : "link", lines(sorted.open), 1),
+    path(sorted.open.length > 4 * picture.looks.length ? "link many" : "link", lines(sorted.open), 1),
     path(many ? "cut many" : "cut", lines(sorted.cut), 1.2),
     path("one-way", lines(sorted.oneWay)),
     ...[...trees].map(([colour, edges]) =>
@@ -86,18 +84,15 @@ export function drawLinks(layer, picture, links, points, radius) {
 /**
  * Finds the link that a pointer means: the nearest, if it is near at all.
  * @param {Link[]} links
- * @param {Point[]} points
+ * @param {Routes} routes
  * @param {Point} p
  */
-export function linkAt(links, points, p) {
+export function linkAt(links, routes, p) {
   let best = 12;
   /** @type {Link | undefined} */
   let nearest;
   for (const link of links.length <= MOST_DRAWN ? links : []) {
-    const [a, b] = [points[link[0]], points[link[1]]];
-    const [dx, dy] = [b.x - a.x, b.y - a.y];
-    const along = Math.min(Math.max(((p.x - a.x) * dx + (p.y - a.y) * dy) / (dx * dx + dy * dy), 0), 1);
-    const distance = Math.hypot(a.x + along * dx - p.x, a.y + along * dy - p.y);
+    const distance = distanceTo(routes.between(...link), p);
     if (distance < best) [best, nearest] = [distance, link];
   }
   return nearest;

@@ -1,7 +1,7 @@
 // What to draw for a scene, and how to say the same in words.
 
 import { NOBODY } from "#film";
-import { count, list, shorten } from "#words";
+import { count, list } from "#words";
 
 /** @import { Scene } from "#film" */
 /** @import { Look, Picture } from "#graph" */
@@ -27,16 +27,16 @@ export function picture(scene) {
  * @returns {Look}
  */
 function look(scene, node, reachesLeader) {
-  const { life, role, leader } = scene.states[node];
+  const { life, role, leader, token } = scene.states[node];
   if (life !== "up") return { shape: life, colour: NOBODY, caption: life, summary: life };
   if (role === "candidate") return { shape: role, colour: NOBODY, caption: role, summary: role };
   if (leader === NOBODY) return { shape: "adrift", colour: NOBODY, caption: "no leader", summary: "knows no leader" };
   const colour = scene.colour(leader);
-  if (role === "leader") return { shape: role, colour, caption: role, summary: role };
+  if (role === "leader") return { shape: role, colour, caption: token ? `token ${token}` : role, summary: role };
   const name = scene.name(leader);
   if (!reachesLeader) {
     const summary = `still follows ${name}, which it cannot reach`;
-    return { shape: "misled", colour, caption: `waits for ${shorten(name, 8)}`, summary };
+    return { shape: "misled", colour, caption: `waits for ${scene.label(leader)}`, summary };
   }
   return {
     shape: role,
@@ -51,6 +51,13 @@ function look(scene, node, reachesLeader) {
  * @param {Scene} scene
  */
 export function headline(scene) {
+  // In majority mode at most one island has a leader, so the token can only be that one's.
+  const token = scene.islands.map(({ leader }) => scene.states[leader]?.token).find(Boolean);
+  return token ? `${whoLeads(scene)} · token ${token}` : whoLeads(scene);
+}
+
+/** @param {Scene} scene */
+function whoLeads(scene) {
   const { islands, states } = scene;
   if (islands.length === 0) return "No node is running";
   if (islands.length === 1) {

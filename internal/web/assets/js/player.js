@@ -49,6 +49,15 @@ export class Player {
     return this.#stops.findLast(({ at }) => at < this.now)?.at ?? 0;
   }
 
+  /** The next fault or agreement. */
+  nextEvent() {
+    return this.whole.history.find(({ at }) => at > this.now)?.at ?? this.#end;
+  }
+
+  previousEvent() {
+    return this.whole.history.findLast(({ at }) => at < this.now)?.at ?? 0;
+  }
+
   /** The latest change, in words. */
   caption() {
     const stop = this.#stops.findLast(({ at }) => at <= this.now);

@@ -4,10 +4,20 @@ import { Scene } from "#film";
 import { sentBy } from "#traffic";
 import { SECOND } from "#words";
 
-/** @import { Cast, Entry, Link, Packet } from "#film" */
+/** @import { Cast, Entry, Link, Member, Packet } from "#film" */
 
 /** @typedef {{algorithm: string, mode: string, shape: string, size: number, beat: number, loss: number}} Setup */
-/** @typedef {{algorithm: string, outcome: "elected" | "kept" | "failed", took: number, packets: number}} Result */
+/**
+ * @typedef {object} Result
+ * @property {string} algorithm
+ * @property {"elected" | "kept" | "failed" | "unsettled"} outcome
+ * @property {number} took
+ * @property {number} packets
+ * @property {Member[]} members
+ * @property {Entry[]} entries enough for a timeline, with times from the fault
+ * @property {number} end
+ */
+/** @typedef {{story: string, setup: Setup, results: Result[]}} Comparison */
 /**
  * @typedef {object} Desk
  * @property {Setup} setup with the beat in milliseconds and the loss in percent
@@ -15,7 +25,9 @@ import { SECOND } from "#words";
  * @property {string} story the last one begun
  * @property {boolean} telling
  * @property {string} caption
- * @property {Result[]} [results] of that story
+ * @property {string} notice
+ * @property {string} running the algorithm that is being measured
+ * @property {Comparison[]} [comparisons] the latest first
  */
 /**
  * @typedef {object} Frame
@@ -37,20 +49,6 @@ import { SECOND } from "#words";
 const LAG = 0.12 * SECOND; // more than the time between frames, so that packets are seen from their start
 const SILENCE_MS = 4000;
 
-/**
- * @param {Command} command
- * @returns {Promise<string>} why the server did not do it, or nothing
- */
-export async function send(command) {
-  try {
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch("command", { method: "POST", headers, body: JSON.stringify(command) });
-    return await response.text();
-  } catch {
-    return "The demo does not answer.";
-  }
-}
-
 /** The server's recording, played a moment behind the present. */
 export class Remote {
   /** @type {Scene | undefined} */ scene;
@@ -59,6 +57,9 @@ export class Remote {
   #offset = 0; // the server's clock less the page's
   #heard = performance.now();
   #take = -1;
+  #shownAt = 0;
+  #refusal = "";
+  #unanswered = false;
 
   /**
    * @param {(scene: Scene, links: Link[]) => void} onCast
@@ -69,6 +70,7 @@ export class Remote {
       /** @type {Frame} */
       const { now, opening, desk, entries = [], packets = [] } = JSON.parse(data);
       this.#heard = performance.now();
+      this.#unanswered = false;
       const offset = now - this.#heard * 1000;
       // The frame that was delayed least tells the time best.
       this.#offset = opening || this.#offset - offset > SECOND ? offset : Math.max(this.#offset, offset);
@@ -84,10 +86,32 @@ export class Remote {
       this.advance(); // a hidden tab draws no frames, and must not pile entries up
       if (desk) onDesk(desk);
     });
+    // A hidden tab may be slow to ask for frames, which is no fault of the server's.
+    document.addEventListener("visibilitychange", () => {
+      this.#shownAt = performance.now();
+    });
   }
 
   get lost() {
-    return performance.now() - this.#heard > SILENCE_MS;
+    return performance.now() - Math.max(this.#heard, this.#shownAt) > SILENCE_MS;
+  }
+
+  /** What is wrong at present, or nothing. */
+  get problem() {
+    if (this.lost) return "The demo has stopped. Run doyen demo --web again and open the address it prints.";
+    return this.#unanswered ? "The demo does not answer." : this.#refusal;
+  }
+
+  /** @param {Command} command */
+  async send(command) {
+    this.#refusal = "";
+    try {
+      const headers = { "Content-Type": "application/json" };
+      const response = await fetch("command", { method: "POST", headers, body: JSON.stringify(command) });
+      this.#refusal = await response.text();
+    } catch {
+      this.#unanswered = true;
+    }
   }
 
   /** Applies the entries that are due, and returns the time. */

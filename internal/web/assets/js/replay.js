@@ -1,6 +1,6 @@
 // The page of `doyen-lab sim --html`.
 
-import { chronicleItem } from "#chronicle";
+import { chronicleItem, waitItem } from "#chronicle";
 import { button, find, html, part, say, set } from "#dom";
 import { everLinked } from "#film";
 import { unfolded } from "#force";
@@ -11,6 +11,7 @@ import { offerThemes } from "#theme";
 import { drawTimeline, intoLanes } from "#timeline";
 import { clock, count, duration, SECOND } from "#words";
 
+/** @import { Wait } from "#chronicle" */
 /** @import { Cast, Entry, Packet } from "#film" */
 
 /**
@@ -19,6 +20,8 @@ import { clock, count, duration, SECOND } from "#words";
  * @property {string} about
  * @property {string} seed
  * @property {string[]} [failures]
+ * @property {number} sent packets in the whole run
+ * @property {Wait[]} [waits]
  * @property {Cast} cast
  * @property {number} end
  * @property {boolean} cutShort
@@ -40,7 +43,10 @@ const theatre = new Theatre();
 const slider = find("slider", HTMLInputElement);
 const speed = find("speed", HTMLSelectElement);
 const longestFlight = packets.reduce((longest, [, flight]) => Math.max(longest, flight), 0);
-const chapters = player.whole.history.slice(0, MOST_LISTED).map(chapter);
+const chapters = [
+  ...player.whole.history.slice(0, MOST_LISTED).map((entry) => chapter(entry.at, chronicleItem(player.whole, entry))),
+  ...(recording.waits ?? []).slice(0, MOST_LISTED).map((wait) => chapter(wait.at, waitItem(wait, cast.beat))),
+].sort((a, b) => a.at - b.at);
 
 /** @type {number | undefined} when the last frame was drawn, while playing */
 let played;
@@ -54,6 +60,11 @@ function introduce() {
   say(part("strapline"), `Simulated run · ${facts.join(" · ")} · seed ${recording.seed}`);
   say(part("title"), recording.title);
   say(part("about"), recording.about);
+  const sent = `the whole network sent ${count(recording.sent, "packet")}`;
+  say(
+    part("totals"),
+    recording.cutShort ? "" : `The run has ${count(player.whole.promotions, "election")}, and ${sent}.`,
+  );
   const limits = [
     recording.weakLinks &&
       "Some links lose most of their packets, so nodes that are drawn linked may be on two islands.",
@@ -68,11 +79,13 @@ function introduce() {
   part("chronicle").append(...chapters.map(({ item }) => item));
 }
 
-/** @param {Entry} entry */
-function chapter(entry) {
-  const item = chronicleItem(player.whole, entry);
-  item.append(button("", () => pauseAt(entry.at), { "aria-label": `Go to ${clock(entry.at)}` }));
-  return { at: entry.at, item };
+/**
+ * @param {number} at
+ * @param {HTMLElement} item
+ */
+function chapter(at, item) {
+  item.append(button("", () => pauseAt(at), { "aria-label": `Go to ${clock(at)}` }));
+  return { at, item };
 }
 
 function openTheatre() {
@@ -116,8 +129,8 @@ function frame() {
   if (scene.applied !== shown) {
     shown = scene.applied;
     theatre.show(scene);
-    for (const { at, item } of chapters) item.classList.toggle("ahead", at > now);
   }
+  for (const { at, item } of chapters) item.classList.toggle("ahead", at > now);
   theatre.fly(packets, now, Math.min(SHORTEST_FLIGHT * Number(speed.value), cast.beat / 2), longestFlight);
   slider.value = String(now);
   set(slider, { "aria-valuetext": clock(now, 3) });
@@ -137,8 +150,10 @@ function offerControls() {
   part("play").addEventListener("click", () => play(played === undefined));
   part("back").addEventListener("click", () => pauseAt(player.previous()));
   part("step").addEventListener("click", () => pauseAt(player.next()));
+  part("previous-event").addEventListener("click", () => pauseAt(player.previousEvent()));
+  part("next-event").addEventListener("click", () => pauseAt(player.nextEvent()));
   addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
-    if (!/^[jkl]$/.test(key) || ctrlKey || metaKey || altKey) return;
+    if (!/^[jklnp]$/.test(key) || ctrlKey || metaKey || altKey) return;
     document.querySelector(`[aria-keyshortcuts="${key}"]`)?.dispatchEvent(new Event("click"));
   });
 

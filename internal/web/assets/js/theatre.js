@@ -1,4 +1,5 @@
-import { html, part, say } from "#dom";
+import { chronicleItem } from "#chronicle";
+import { fill, html, part, say } from "#dom";
 import { icon } from "#glyph";
 import { Graph } from "#graph";
 import { Inspector } from "#inspector";
@@ -68,6 +69,11 @@ export class Theatre {
     this.#graph?.show(drawn);
     this.#inspector.update(scene, drawn);
     say(part("headline"), headline(scene));
+    // On a phone the list is far below the picture, so its latest entry is repeated here.
+    fill(
+      part("latest"),
+      scene.history.slice(-1).map((entry) => chronicleItem(scene, entry)),
+    );
   }
 
   /**

@@ -1,7 +1,7 @@
 // Who led when, as bars on a time axis, with the elections between them and the faults above.
 
 import { fill, svg } from "#dom";
-import { clock, duration, SECOND, shorten } from "#words";
+import { clock, duration, SECOND } from "#words";
 
 /** @import { Reign, Scene } from "#film" */
 
@@ -25,11 +25,13 @@ export function drawTimeline(host, scene, { from, to, now }) {
   const pitch = height / Math.max(lanes.length, 2);
 
   const bars = lanes.flatMap((lane, row) =>
-    lane.map(({ node, start, end, reason }) => {
+    lane.map(({ node, start, end, reason, token }) => {
       const length = Math.max(x(Math.min(end, now)) - x(start), 1.5);
       const y = TOP + row * pitch;
-      const name = shorten(scene.name(node), 24);
-      const label = [`${name} leads`, name].find((text) => pitch > 12 && 10 + 7.5 * text.length < length);
+      const name = scene.label(node);
+      const label = [token ? `${name} leads, token ${token}` : `${name} leads`, name].find(
+        (text) => pitch > 12 && 10 + 7.5 * text.length < length,
+      );
       return svg(
         "g",
         { class: `reign c${scene.colour(node)}` },
@@ -40,7 +42,9 @@ export function drawTimeline(host, scene, { from, to, now }) {
     }),
   );
 
-  const elections = events.flatMap(({ at, election }) => (election ? [{ start: election.start, end: at }] : []));
+  const elections = events.flatMap(({ at, agreement }) =>
+    agreement?.kind === "elected" ? [{ start: agreement.start, end: at }] : [],
+  );
   const bands = elections.map(({ start, end }) =>
     svg("rect", { x: x(start), y: TOP, width: x(end) - x(start) + 1, height }),
   );
@@ -50,6 +54,8 @@ export function drawTimeline(host, scene, { from, to, now }) {
   const labels = elections
     .sort((a, b) => b.end - b.start - (a.end - a.start))
     .flatMap(({ start, end }) => {
+      const covers = (/** @type {number} */ at) => x(at) > x(start) + 4 && x(at) < x(start) + LABEL_WIDTH;
+      if (events.some(({ at, note }) => note && covers(at))) return [];
       if (labelled.some((left) => Math.abs(left - x(start)) < LABEL_WIDTH)) return [];
       labelled.push(x(start));
       return [svg("text", { class: "took", x: x(start) + 8, y: 9 }, duration(end - start))];
@@ -97,7 +103,7 @@ function axis(from, to, width, height, x) {
   const least = ((to - from) / SECOND) * (80 / Math.max(width, 80));
   const step = SECOND * (TICKS.find((seconds) => seconds >= least) ?? least);
   const marks = [];
-  for (let time = Math.ceil(from / step) * step; time <= to && x(time) < width - 30; time += step) {
+  for (let time = Math.ceil(Math.max(from, 0) / step) * step; time <= to && x(time) < width - 30; time += step) {
     const label = clock(time, step < SECOND / 10 ? 2 : step < SECOND ? 1 : 0);
     marks.push(svg("path", { class: "tick", d: `M${x(time)} ${TOP}v${height + 12}` }));
     marks.push(svg("text", { class: "time", x: x(time) + 4, y: TOP + height + 9 }, label));

@@ -1,4 +1,5 @@
 import { button, html, set, svg } from "#dom";
+import { along } from "#routes";
 
 /** @import { Packet } from "#film" */
 /** @import { Graph } from "#graph" */
@@ -71,14 +72,12 @@ export class Traffic {
       const progress = (now - at) / Math.max(flight, shortest);
       if (this.#keys[kind].hidden) this.#keys[kind].hidden = false;
       if (progress >= 1 || this.#hidden.has(kind)) continue;
-      const [a, b] = [graph.points[from], graph.points[to]];
-      const length = Math.hypot(b.x - a.x, b.y - a.y);
-      const along = Math.min(this.#calm.matches ? 0.6 : progress, lost ? LOST_AT : 1);
-      const clear = Math.min(graph.radius, length / 2);
+      const share = Math.min(this.#calm.matches ? 0.6 : progress, lost ? LOST_AT : 1);
+      const { x, y, angle } = along(graph.routes.between(from, to), share, graph.radius);
       pen.setTransform(base);
-      pen.translate(a.x, a.y);
-      pen.rotate(Math.atan2(b.y - a.y, b.x - a.x));
-      pen.translate(clear + along * (length - 2 * clear), size * 0.9); // each direction keeps to its own side
+      pen.translate(x, y);
+      pen.rotate(angle);
+      pen.translate(0, size * 0.9); // each direction keeps to its own side
       pen.scale(size, size);
       pen.fillStyle = pen.strokeStyle = this.#colour(kind);
       const dead = lost && progress > LOST_AT;

@@ -46,15 +46,3 @@ export const beats = (time, beat) => `${(time / beat).toFixed(1)} beats`;
 export function list(items, most = 4) {
   return conjunction.format(items.length > most + 1 ? [...items.slice(0, most), `${items.length - most} more`] : items);
 }
-
-/**
- * @param {string} text
- * @param {number} most characters
- */
-export function shorten(text, most) {
-  const characters = [...text];
-  if (characters.length <= most) return text;
-  // Names in one group tend to differ at the end.
-  const tail = Math.floor(most / 2);
-  return `${characters.slice(0, most - tail - 1).join("")}…${characters.slice(-tail).join("")}`;
-}
