@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -71,10 +72,40 @@ func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 }
 
+const margin = 12
+
 // SVG draws the chart on white, so that it can be read on a dark page too.
 func (c Chart) SVG() ([]byte, error) {
+	const width, height, legendWidth = 720, 380, 150
+	p, legend, err := c.plot(width - legendWidth - 2*margin)
+	if err != nil {
+		return nil, err
+	}
+	return render(width, height, func(canvas draw.Canvas) {
+		p.Draw(draw.Crop(canvas, margin, -legendWidth-margin, margin, -margin))
+		legend.Draw(draw.Crop(canvas, width-legendWidth, 0, 0, -48))
+	})
+}
+
+// NarrowSVG draws the chart for a phone, with text of the same size and the legend below.
+func (c Chart) NarrowSVG() ([]byte, error) {
+	const width, plotHeight = 330, 340
+	p, legend, err := c.plot(width - 2*margin)
+	if err != nil {
+		return nil, err
+	}
+	legendHeight := legend.Rectangle(draw.Canvas{}).Size().Y + margin
+	return render(width, plotHeight+legendHeight, func(canvas draw.Canvas) {
+		p.Draw(draw.Crop(canvas, margin/2, -margin, legendHeight+margin, -margin))
+		legend.Draw(draw.Crop(canvas, margin, 0, 0, -plotHeight))
+	})
+}
+
+// plot lays the chart out for a width. The legend comes apart, to be drawn where it can hide no data.
+func (c Chart) plot(width vg.Length) (*plot.Plot, plot.Legend, error) {
 	p := plot.New()
-	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = c.Title, sans(15), 12
+	p.Title.TextStyle.Font, p.Title.Padding = sans(15), 12
+	p.Title.Text = wrap(c.Title, p.Title.TextStyle, width)
 	p.Legend.TextStyle.Font, p.Legend.Top, p.Legend.Left = sans(12), true, true
 	p.Legend.ThumbnailWidth, p.Legend.Padding = 28, 4
 	grid := plotter.NewGrid()
@@ -82,22 +113,35 @@ func (c Chart) SVG() ([]byte, error) {
 	p.Add(grid)
 	for _, s := range c.Series {
 		if err := c.add(p, s); err != nil {
-			return nil, fmt.Errorf("chart %q, series %q: %w", c.Title, s.Name, err)
+			return nil, plot.Legend{}, fmt.Errorf("chart %q, series %q: %w", c.Title, s.Name, err)
 		}
 	}
 	c.X.apply(&p.X)
 	c.Y.apply(&p.Y)
+	legend := p.Legend
+	p.Legend = plot.NewLegend()
+	return p, legend, nil
+}
 
-	// The legend has a column of its own, where it can hide no data.
-	const width, height, margin, legendWidth = 720, 380, 12, 150
+// wrap breaks text into lines that fit a width.
+func wrap(text string, style draw.TextStyle, width vg.Length) string {
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && style.Width(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func render(width, height vg.Length, paint func(draw.Canvas)) ([]byte, error) {
 	svg := vgsvg.New(width, height)
 	canvas := draw.New(svg)
 	canvas.SetColor(color.White)
 	canvas.Fill(canvas.Path())
-	legend := p.Legend
-	p.Legend = plot.NewLegend()
-	p.Draw(draw.Crop(canvas, margin, -legendWidth-margin, margin, -margin))
-	legend.Draw(draw.Crop(canvas, width-legendWidth, 0, 0, -48))
+	paint(canvas)
 
 	var out bytes.Buffer
 	if _, err := svg.WriteTo(&out); err != nil {

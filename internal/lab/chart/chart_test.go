@@ -38,11 +38,13 @@ func TestChartDrawsAnyData(t *testing.T) {
 				for _, style := range []Style{Measured, Reference, Scatter} {
 					c.Series = append(c.Series, Series{hostile, int(style), style, points})
 				}
-				svg, err := c.SVG()
-				if err != nil {
-					t.Fatal(err)
+				for _, draw := range []func() ([]byte, error){c.SVG, c.NarrowSVG} {
+					svg, err := draw()
+					if err != nil {
+						t.Fatal(err)
+					}
+					checkSVG(t, svg)
 				}
-				checkSVG(t, svg)
 			}
 		})
 	}

@@ -46,8 +46,8 @@ func (s Sequence) SVG() []byte {
 	}
 
 	var b bytes.Buffer
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" font-family="%s" font-size="13" text-anchor="middle">`+"\n", width, bottom+legendHeight, fontFamily)
-	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="#fff"/><text x="%g" y="22" font-size="15">%s</text>`+"\n", width/2, html.EscapeString(s.Title))
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" font-family="%s" font-size="15" text-anchor="middle">`+"\n", width, bottom+legendHeight, fontFamily)
+	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="#fff"/><text x="%g" y="22" font-size="17">%s</text>`+"\n", width/2, html.EscapeString(s.Title))
 	for lane, name := range s.Lanes {
 		dashes := "none"
 		if lane == s.Dead {

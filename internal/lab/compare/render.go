@@ -98,14 +98,10 @@ func (c *Comparison) HTML() ([]byte, error) {
 	page := struct {
 		*Comparison
 		Columns []column
-		Charts  [][]byte
+		Charts  []chart.Chart
 	}{Comparison: c, Columns: columns}
 	for i := 0; i < len(columns) && len(c.Sizes) > 1; i++ {
-		svg, err := c.chart(columns[i]).SVG()
-		if err != nil {
-			return nil, err
-		}
-		page.Charts = append(page.Charts, svg)
+		page.Charts = append(page.Charts, c.chart(columns[i]))
 	}
 	return report.Render(pageSource, page)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/doyen/doyen/internal/election/bully"
 	"github.com/doyen/doyen/internal/election/ring"
+	"github.com/doyen/doyen/internal/lab/chart"
 	"github.com/doyen/doyen/internal/lab/report"
 	"github.com/doyen/doyen/internal/lab/stats"
 )
@@ -33,6 +34,7 @@ type page struct {
 	*Study
 	Credit        string
 	Bully, Ring   Series
+	Charts        map[string]chart.Chart
 	Drawings      map[string][]byte
 	Counts        []counted
 	Example       conversation // the slides' own: eight nodes, and the fourth from the top notices
@@ -50,12 +52,12 @@ type counted struct {
 
 // Files renders the report.
 func (s *Study) Files() ([]report.File, error) {
-	p := page{Study: s, Credit: Credit, Bully: s.series("bully"), Ring: s.series("ring"), Drawings: map[string][]byte{}}
+	p := page{Study: s, Credit: Credit, Bully: s.series("bully"), Ring: s.series("ring"), Charts: s.charts(), Drawings: map[string][]byte{}}
 	p.examinePublished()
 	if err := p.count(); err != nil {
 		return nil, err
 	}
-	for name, c := range s.charts() {
+	for name, c := range p.Charts {
 		var err error
 		if p.Drawings[name], err = c.SVG(); err != nil {
 			return nil, err
