@@ -42,7 +42,7 @@ func newCompareCommand() *cobra.Command {
 	}
 	flags := c.Flags()
 	flags.StringVar(&f.sizes, "nodes", "3,5,10,25,50", fmt.Sprintf("group `sizes` and ranges, from 2 to %d", fixed.MaxPeers))
-	flags.StringVar(&f.topology, "topology", "full", "a CSV or JSON `file` of links, or a shape: "+strings.Join(topology.Shapes(), ", "))
+	flags.StringVar(&f.topology, "topology", "full", "the `file` of a map, or a shape: "+strings.Join(topology.Shapes(), ", "))
 	flags.StringSliceVar(&f.algorithms, "algorithm", nil, "the `names` to compare (default all)")
 	flags.DurationVar(&f.Link.Delay, "delay", sim.LAN.Delay, "one-way delay of a link")
 	flags.DurationVar(&f.Link.Jitter, "jitter", sim.LAN.Jitter, "up to this much more delay")
@@ -92,7 +92,7 @@ func (f *compareFlags) checkNumbers() (err error) {
 	// A trial's work grows with its length in beats, so the other times are bounded in beats too.
 	longest := min(1000*f.Heartbeat, time.Hour)
 	err = cmp.Or(
-		flagWithin("trials", f.Trials, minTrials, maxTrials),
+		flagWithin("trials", f.Trials, minTrials, compare.MaxTrials),
 		flagWithin("heartbeat", f.Heartbeat, engine.MinHeartbeat, engine.MaxHeartbeat),
 		flagWithin("patience", f.Patience, f.Heartbeat*3/2, 1000*f.Heartbeat),
 		flagWithin("watch", f.Watch, f.Heartbeat, 100_000*f.Heartbeat),

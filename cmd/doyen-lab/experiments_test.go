@@ -59,7 +59,7 @@ func TestStudyWritesItsReportAndSparesOtherFiles(t *testing.T) {
 
 func TestCompareFindsWhereRingFallsBehind(t *testing.T) {
 	// With 50 ms a hop, Ring's lap outgrows Bully's fixed wait of 500 ms at about ten nodes.
-	out := experiment(t, "compare --algorithm Bully,ring --nodes 3,24 --delay 50ms --trials 8 --json", 0)
+	out := experiment(t, "compare --algorithm Bully,ring --nodes 3,24 --delay 50ms --trials 24 --json", 0)
 	var got struct {
 		Sizes []struct {
 			Winner     string
@@ -75,7 +75,7 @@ func TestCompareFindsWhereRingFallsBehind(t *testing.T) {
 	if err := json.Unmarshal([]byte(out), &got); err != nil {
 		t.Fatal(err)
 	}
-	if len(got.Sizes) != 2 || got.Sizes[0].Winner != "ring" || got.Sizes[1].Winner != "bully" || got.Sizes[0].Algorithms[1].Failover.N != 8 ||
+	if len(got.Sizes) != 2 || got.Sizes[0].Winner != "ring" || got.Sizes[1].Winner != "bully" || got.Sizes[0].Algorithms[1].Failover.N != 24 ||
 		len(got.Crossings) != 1 || got.Crossings[0].Above != "bully" || got.Crossings[0].About < 9 || got.Crossings[0].About > 13 {
 		t.Errorf("got %+v", got)
 	}
@@ -85,13 +85,13 @@ func TestCompareOnAFileAndAsAPage(t *testing.T) {
 	t.Chdir(t.TempDir())
 	putFile(t, "a&b.csv", "\ufeffsource;target\r\na;b\r\nb;c\r\nc;d\r\nx;y\r\n")
 	const line = "compare --topology a&b.csv --trials 2 --html "
-	experiment(t, line+"page.html", 0, "Mesh wins, as no other", "relay nothing", "the largest, of 4 nodes")
+	experiment(t, line+"page.html", 0, "Mesh wins by coming through more cold starts", "relay nothing", "the largest, of 4 nodes")
 	if page := fileText(t, "page.html"); !strings.Contains(page, "Topology a&amp;b.csv") {
 		t.Errorf("the page is\n%s", page)
 	}
 	experiment(t, "compare --nodes 3,8 --trials 2 --bitrate 1200 --html page.html", 0, "longer --heartbeat")
-	if got := strings.Count(fileText(t, "page.html"), "<svg"); got != 6 {
-		t.Errorf("the page has %d charts, want 6", got)
+	if got := strings.Count(fileText(t, "page.html"), "<svg"); got != 7 {
+		t.Errorf("the page has %d charts, want 7", got)
 	}
 	experiment(t, line+"a&b.csv", 2, "is not an earlier report")
 }

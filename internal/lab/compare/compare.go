@@ -60,19 +60,23 @@ type Settings struct {
 // Size is every algorithm on a network of one size.
 type Size struct {
 	Nodes int `json:"nodes"`
-	// Best are the algorithms that work and that no other beats. Winner is set if there is just one.
+	// Best are the algorithms that may yet win. Winner is set if one is proved to beat each of the others.
 	Best   []string `json:"best"`
 	Winner string   `json:"winner"`
-	Rows   []Row    `json:"algorithms"`
+	// TrialsNeeded is about how many would name a winner, if there is none and more trials can help.
+	TrialsNeeded int   `json:"trials_needed,omitempty"`
+	Rows         []Row `json:"algorithms"`
 }
 
 // Row is one algorithm at one size. A summary covers the trials in which its figure exists.
 type Row struct {
 	Algorithm string `json:"algorithm"`
 	Trials    int    `json:"trials"`
+	Started   int    `json:"started"`  // trials in which a cold start ended in agreement
 	Agreed    int    `json:"agreed"`   // trials that had an agreed leader to kill
 	Replaced  int    `json:"replaced"` // trials in which the survivors agreed on another
 
+	Start        stats.Summary `json:"cold_start_seconds"`
 	Failover     stats.Summary `json:"failover_seconds"`
 	Messages     stats.Summary `json:"messages"` // repairs included
 	Bytes        stats.Summary `json:"bytes"`
@@ -114,6 +118,7 @@ func (o Options) setup(algorithm election.Spec, network *topology.Topology) fail
 	return failover.Setup{
 		Node:     engine.Config{Algorithm: algorithm, Heartbeat: o.Heartbeat, Patience: o.Patience, Priority: engine.DefaultPriority},
 		Topology: network, Link: o.Link, Handling: o.Cost, Radio: sim.Radio{BitsPerSecond: o.Bitrate}, Watch: o.Watch,
+		ColdStart: true,
 	}
 }
 
@@ -131,10 +136,12 @@ func (o Options) settings() Settings {
 
 func newRow(setup failover.Setup, trials failover.Trials) Row {
 	watched, replaced := trials.Reached(failover.FellApart), trials.Replaced()
+	starts := slices.DeleteFunc(trials.Values(failover.Start), func(seconds float64) bool { return seconds == 0 })
 	return Row{
 		Algorithm: setup.Node.Algorithm.Name,
-		Trials:    len(trials), Agreed: len(trials.Reached(failover.NotReplaced)), Replaced: len(replaced),
+		Trials:    len(trials), Started: len(starts), Agreed: len(trials.Reached(failover.NotReplaced)), Replaced: len(replaced),
 
+		Start:        stats.Summarise(starts),
 		Failover:     replaced.Summarise(failover.Agreed),
 		Messages:     replaced.Summarise(func(r failover.Result) float64 { return float64(r.Messages + r.Repairs) }),
 		Bytes:        replaced.Summarise(failover.Bytes),

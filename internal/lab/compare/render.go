@@ -31,9 +31,11 @@ var columns = []column{
 	{"false leaders", "False leaders in a trial", false, func(r Row) stats.Summary { return r.FalseLeaders }},
 	{"no leader (s)", "Seconds that a node spends without a leader", false, func(r Row) stats.Summary { return r.Leaderless }},
 	{"idle (bit/s)", "Bits a second before the kill, all nodes together", true, func(r Row) stats.Summary { return r.Idle }},
+	{"cold start (s)", "Seconds until nodes that start together agree", false, func(r Row) stats.Summary { return r.Start }},
 }
 
-// Cells are the row's means, in the order of the columns. Only the first has its interval.
+// Cells are the row's means, in the order of the columns. Only the first has its interval, and the last says
+// how many cold starts it covers if some failed.
 func (r Row) Cells() []string {
 	cells := make([]string, len(columns))
 	for i, c := range columns {
@@ -45,6 +47,9 @@ func (r Row) Cells() []string {
 		default:
 			cells[i] = report.Number(s.Mean)
 		}
+	}
+	if r.Started < r.Trials {
+		cells[len(cells)-1] += fmt.Sprintf(" (%d/%d)", r.Started, r.Trials)
 	}
 	return cells
 }

@@ -2,40 +2,11 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/doyen/doyen/internal/lab/failover"
 )
-
-// Crossing is where one algorithm overtakes another: Below beats Above at From nodes, and loses to it at To.
-type Crossing struct {
-	Below string `json:"below"`
-	Above string `json:"above"`
-	From  int    `json:"from_nodes"`
-	To    int    `json:"to_nodes"`
-	// About is where their mean times meet, by interpolation, or zero if time did not decide.
-	About int `json:"about_nodes,omitempty"`
-}
-
-func (r Row) reliable() bool { return r.Replaced == r.Trials }
-
-func (r Row) steadier(other Row) bool { return r.FalseLeaders.Below(other.FalseLeaders) }
-
-// beats asks first whether an algorithm works, then whether it keeps its leader, and only then how fast
-// it is: one that gives its leader up at every lost packet also replaces a dead one quickly.
-func (r Row) beats(other Row) bool {
-	switch {
-	case r.reliable() != other.reliable():
-		return r.reliable()
-	case !r.reliable():
-		return r.Replaced > 0 && other.Replaced == 0
-	case r.steadier(other) || other.steadier(r):
-		return r.steadier(other)
-	}
-	return r.Failover.Below(other.Failover)
-}
 
 func (s Size) row(algorithm string) (Row, bool) {
 	i := slices.IndexFunc(s.Rows, func(r Row) bool { return r.Algorithm == algorithm })
@@ -54,7 +25,7 @@ func (c *Comparison) algorithms() (names []string) {
 
 func (c *Comparison) judge() {
 	for i := range c.Sizes {
-		c.Sizes[i].pickBest()
+		c.Sizes[i].rank()
 	}
 	for from, to := 0, 1; from < len(c.Sizes); to++ {
 		if to == len(c.Sizes) || c.Sizes[to].verdict() != c.Sizes[from].verdict() {
@@ -63,118 +34,68 @@ func (c *Comparison) judge() {
 		}
 	}
 	c.Crossings = []Crossing{}
-	names := c.algorithms()
+	names, said := c.algorithms(), len(c.Verdict)
 	for i, a := range names {
 		for _, b := range names[i+1:] {
-			c.findCrossings(a, b)
+			switch x, consistent := findCrossing(c.duels(a, b)); {
+			case !consistent:
+				c.Verdict = append(c.Verdict, titles([]string{a, b})+" change places more than once, so there is no one crossing.")
+			case x != nil:
+				c.Crossings, c.Verdict = append(c.Crossings, *x), append(c.Verdict, x.String())
+			}
 		}
 	}
-	for _, x := range c.Crossings {
-		c.Verdict = append(c.Verdict, x.String())
-	}
-	if len(c.Crossings) == 0 && len(c.Sizes) > 1 && len(names) > 1 {
+	if len(c.Verdict) == said && len(c.Sizes) > 1 && len(names) > 1 {
 		c.Verdict = append(c.Verdict, "The data show no crossing at these sizes.")
 	}
 }
 
-func (s *Size) pickBest() {
-	// Three can beat each other in a circle, so the best are those that are beaten least.
-	s.Best = []string{}
-	fewest := len(s.Rows)
-	for _, r := range s.Rows {
-		defeats := len(slices.DeleteFunc(slices.Clone(s.Rows), func(other Row) bool { return !other.beats(r) }))
-		if r.Replaced == 0 || defeats > fewest {
-			continue
-		}
-		if defeats < fewest {
-			s.Best, fewest = s.Best[:0], defeats
-		}
-		s.Best = append(s.Best, r.Algorithm)
-	}
-	if len(s.Best) == 1 {
-		s.Winner = s.Best[0]
-	}
-}
-
 func (s Size) verdict() string {
-	if len(s.Best) == 0 {
+	switch only := s.Rows[0]; {
+	case len(s.Best) == 0:
 		return "no algorithm replaces its leader"
-	}
-	if s.Winner == "" {
-		return "the data cannot tell " + titles(s.Best) + " apart"
-	}
-	winner, _ := s.row(s.Winner)
-	var asFast []string
-	rivals := 0
-	for _, r := range s.Rows {
-		if r.Algorithm != s.Winner && r.reliable() {
-			rivals++
-			if winner.steadier(r) && !winner.Failover.Below(r.Failover) {
-				asFast = append(asFast, r.Algorithm)
-			}
-		}
-	}
-	name := failover.Title(s.Winner)
-	switch {
-	case !winner.reliable():
-		return name + " alone ever replaces its leader, and not in every trial"
+	case len(s.Rows) == 1 && only.Replaced == only.Trials:
+		return only.Title() + " replaces its leader in every trial"
 	case len(s.Rows) == 1:
-		return name + " replaces its leader in every trial"
-	case rivals == 0:
-		return name + " wins, as no other replaces its leader in every trial"
-	case len(asFast) > 0:
-		return name + " wins by having fewer false leaders than " + titles(asFast) + ", not on time"
+		return only.Title() + " replaces its leader, but not in every trial"
+	case s.Winner != "":
+		return s.victory()
 	}
-	return name + " wins on failover time"
+	text := "not settled between " + titles(s.Best)
+	if len(s.Best) == 1 {
+		text = "not settled, though " + titles(s.Best) + " alone ever replaces its leader"
+	}
+	if s.TrialsNeeded == 0 {
+		return text + "; they are too close for more trials to be likely to tell"
+	}
+	return fmt.Sprintf("%s; about %d trials are needed (--trials %[2]d)", text, s.TrialsNeeded)
 }
 
-// findCrossings passes over sizes at which the data cannot tell the two apart.
-func (c *Comparison) findCrossings(a, b string) {
-	var ahead string // at the last size that told them apart
-	var at int
-	for i, size := range c.Sizes {
-		winner, hasA := size.row(a)
-		loser, hasB := size.row(b)
-		if loser.beats(winner) {
-			winner, loser = loser, winner
+// victory says on what the winner beats each of the others.
+func (s Size) victory() string {
+	winner, _ := s.row(s.Winner)
+	losers, slower := make([][]string, len(criteria)), false
+	for _, r := range s.Rows {
+		if r.Algorithm != s.Winner {
+			decider := winner.beats(r, 1)
+			losers[decider] = append(losers[decider], r.Algorithm)
+			slower = slower || r.Failover.N > 0 && r.Failover.Mean < winner.Failover.Mean
 		}
-		if !hasA || !hasB || !winner.beats(loser) {
-			continue
-		}
-		if ahead == loser.Algorithm {
-			x := Crossing{Below: ahead, Above: winner.Algorithm, From: c.Sizes[at].Nodes, To: size.Nodes}
-			x.About = x.meeting(c.Sizes[at : i+1])
-			c.Crossings = append(c.Crossings, x)
-		}
-		ahead, at = winner.Algorithm, i
 	}
-}
-
-// meeting is the size at which the lines of the two mean times first cross, or zero.
-func (x Crossing) meeting(sizes []Size) int {
-	lastLead := 0.0
-	for i, size := range sizes {
-		below, _ := size.row(x.Below)
-		above, _ := size.row(x.Above)
-		if !below.reliable() || !above.reliable() || below.steadier(above) || above.steadier(below) {
-			return 0
-		}
-		lead := above.Failover.Mean - below.Failover.Mean
-		if lastLead > 0 && lead <= 0 {
-			from := sizes[i-1].Nodes
-			return from + int(math.Round(float64(size.Nodes-from)*lastLead/(lastLead-lead)))
-		}
-		lastLead = lead
+	if len(losers[onTime]) == len(s.Rows)-1 {
+		return winner.Title() + " wins on failover time"
 	}
-	return 0
-}
-
-func (x Crossing) String() string {
-	text := fmt.Sprintf("%s overtakes %s between %d and %d nodes", failover.Title(x.Above), failover.Title(x.Below), x.From, x.To)
-	if x.About > 0 && x.To > x.From+1 {
-		text += fmt.Sprintf(", at about %d", x.About)
+	var grounds []string
+	for i, c := range criteria {
+		if losers[i] != nil {
+			grounds = append(grounds, c.than+" "+titles(losers[i]))
+		}
 	}
-	return text + "."
+	text := winner.Title() + " wins " + strings.Join(grounds, ", and ")
+	if slower {
+		text += ", though it is not the fastest"
+	}
+	return text
 }
 
 func span(from, to int) string {

@@ -5,6 +5,7 @@ type Figure func(Result) float64
 
 // The figures, named after the fields of a [Result].
 var (
+	Start        Figure = func(r Result) float64 { return r.Start.Seconds() }
 	Elected      Figure = func(r Result) float64 { return r.Elected.Seconds() }
 	Agreed       Figure = func(r Result) float64 { return r.Agreed.Seconds() }
 	Messages     Figure = func(r Result) float64 { return float64(r.Messages) }

@@ -29,6 +29,8 @@ type Setup struct {
 	// handshakes when all nodes start in the same instant.
 	Handling time.Duration
 	Radio    sim.Radio
+	// ColdStart adds a run in which they apply from the first instant, for [Result.Start].
+	ColdStart bool
 	// Watch is how long the group then runs before its leader is killed.
 	Watch time.Duration
 	// GiveUp is how long the survivors have to agree. Zero means [Setup.Limit].
@@ -51,6 +53,8 @@ const (
 // Result is one trial. Times and traffic run from the kill.
 type Result struct {
 	Outcome Outcome
+	// Start is from the instant in which all nodes started until they agreed, or zero if they did not.
+	Start time.Duration
 	// Elected is until the winner first knew. If the survivors never agreed, it is until the highest of
 	// them first led, or zero if it did not.
 	Elected time.Duration
@@ -98,7 +102,21 @@ func (s Setup) Settle(seed uint64) time.Duration {
 
 // Simulate runs one trial. Of a network in pieces, it measures the largest.
 func Simulate(ctx context.Context, s Setup, seed uint64) (Result, error) {
-	world, err := s.Topology.Build(sim.Config{Seed: seed, Nodes: s.Topology.Nodes(s.Node), Link: s.Link})
+	config := sim.Config{Seed: seed, Nodes: s.Topology.Nodes(s.Node), Link: s.Link}
+	result, err := s.simulate(ctx, config)
+	if err != nil || !s.ColdStart || s.Handling == 0 && s.Radio.BitsPerSecond == 0 {
+		return result, err
+	}
+	config.Handling, config.Radio = s.Handling, s.Radio
+	world, err := s.Topology.Build(config)
+	if result.Start = 0; err == nil && s.await(ctx, world, islands(s.Topology, nil, sim.Nobody)[:1], s.Limit()) {
+		result.Start = world.Now()
+	}
+	return result, cmp.Or(err, ctx.Err())
+}
+
+func (s Setup) simulate(ctx context.Context, config sim.Config) (Result, error) {
+	world, err := s.Topology.Build(config)
 	if err != nil {
 		return Result{}, err
 	}
@@ -109,13 +127,14 @@ func Simulate(ctx context.Context, s Setup, seed uint64) (Result, error) {
 	if !s.await(ctx, world, group, s.Limit()) {
 		return Result{}, ctx.Err()
 	}
-	world.RunFor(s.Settle(seed))
+	formedAt := world.Now()
+	world.RunFor(s.Settle(config.Seed))
 	world.SetHandling(s.Handling)
 	world.SetRadio(s.Radio)
 	world.ResetCounts()
 	census := newCensus(world, group[0])
 	world.RunFor(s.Watch)
-	result := Result{Outcome: FellApart, Idle: world.Sent()}
+	result := Result{Outcome: FellApart, Start: formedAt, Idle: world.Sent()}
 	if s.await(ctx, world, group, s.Limit()) {
 		s.kill(ctx, world, census, &result)
 	}

@@ -1,4 +1,4 @@
-// Package stats summarises trials. Every interval is two-sided at 95%, from Student's t.
+// Package stats summarises trials. Every interval is two-sided at 95%, and every test uses Student's t.
 package stats
 
 import (
@@ -31,17 +31,34 @@ func Summarise(values []float64) Summary {
 	s := Summary{N: n, Mean: stat.Mean(sorted, nil), Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Min: sorted[0], Max: sorted[n-1]}
 	if s.Min < s.Max {
 		s.spread = stat.Variance(sorted, nil) / float64(n)
-		s.Margin = critical(float64(n-1)) * math.Sqrt(s.spread)
+		s.Margin = critical(float64(n-1), usualRisk) * math.Sqrt(s.spread)
 	}
 	return s
 }
 
-func critical(freedom float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
+// Share describes n trials, of which so many count as 1 and the rest as 0.
+func Share(hits, n int) Summary {
+	return Summarise(append(slices.Repeat([]float64{1}, hits), make([]float64, n-hits)...))
+}
+
+// Extended is the summary that a sample so many times as large would have, if its mean and variance were the same.
+func (s Summary) Extended(times int) Summary {
+	s.N, s.spread = s.N*times, s.spread/float64(times)
+	return s
+}
+
+// usualRisk is one tail of the 95% interval.
+const usualRisk = 0.025
+
+func critical(freedom, risk float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - risk)
 }
 
 // Below reports whether the mean behind s is below the one behind other, by Welch's test.
-func (s Summary) Below(other Summary) bool {
+func (s Summary) Below(other Summary) bool { return s.BelowAtRisk(other, usualRisk) }
+
+// BelowAtRisk is [Summary.Below] with another chance of saying so of equal means.
+func (s Summary) BelowAtRisk(other Summary, risk float64) bool {
 	if s.N < 2 || other.N < 2 {
 		return false
 	}
@@ -50,7 +67,7 @@ func (s Summary) Below(other Summary) bool {
 		return s.Max < other.Min
 	}
 	freedom := spread * spread / (s.spread*s.spread/float64(s.N-1) + other.spread*other.spread/float64(other.N-1))
-	return other.Mean-s.Mean > critical(freedom)*math.Sqrt(spread)
+	return other.Mean-s.Mean > critical(freedom, risk)*math.Sqrt(spread)
 }
 
 // Mode is the most common value after rounding to whole numbers, and of several the least. Like a
