@@ -44,7 +44,11 @@ const (
 // Tenure is a lease as one node sees it. The zero value means that the elected node holds none.
 type Tenure struct {
 	Token uint64
-	Until Time // only on the holder
+
+	// Only on the holder.
+	Until   Time
+	Period  time.Duration // in force
+	Longest time.Duration // no lease whose seats may still be held had a longer period
 }
 
 // Quorum explains the state of the vote to an operator.

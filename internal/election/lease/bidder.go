@@ -31,6 +31,7 @@ type bidder struct {
 	token     uint64 // of the latest bid
 	until     Time   // the end of the lease, while holding
 	period    time.Duration
+	longest   time.Duration // period that a voter remembered when the lease was won
 
 	round uint64
 	sent  []Time // of the latest rounds, the newest last
@@ -132,6 +133,7 @@ func (b *bidder) advance(now Time) {
 	case bidding:
 		if until, period := b.backing(); until > now && period != 0 {
 			b.phase, b.until, b.period, b.passed, b.eager = holding, until, period, release{}, true
+			b.longest = slices.MaxFunc(b.seats, func(x, y seat) int { return cmp.Compare(x.longest, y.longest) }).longest
 		} else if b.count(now, 1, willing)+b.count(now, 1, writing) < b.voters.majority() {
 			b.begin(now, polling)
 		}

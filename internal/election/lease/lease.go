@@ -282,7 +282,7 @@ func (l *Lease) Deadline() Time {
 func (l *Lease) Holder() election.Tenure {
 	switch {
 	case l.bidder.phase == holding:
-		return election.Tenure{Token: l.bidder.token, Until: l.bidder.until}
+		return election.Tenure{Token: l.bidder.token, Until: l.bidder.until, Period: l.bidder.period, Longest: l.bidder.longest}
 	case !l.bidder.elected && l.asked.phase == holding && l.asked.boot == l.leaderBoot:
 		return election.Tenure{Token: l.asked.token}
 	}

@@ -26,7 +26,7 @@ func (v *voter) learn(now Time, l lesson) {
 		v.tick(now)
 		return
 	}
-	*v.disk.edit() = state{l.token, v.config.Period, v.config.Voters}
+	*v.disk.edit() = state{l.token, max(l.longest, v.config.Period), v.config.Voters}
 }
 
 // class is a bidder's work on lessons. It needs no lease: it only gathers what the voters say.

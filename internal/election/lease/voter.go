@@ -7,6 +7,10 @@ import (
 	"github.com/doyen/doyen/internal/election"
 )
 
+// memory is for how many of its own lengths a voter goes on reporting a longer period of an earlier run. A lease
+// may last for one, and a seat that was renewed at its end for almost two more.
+const memory = 3
+
 // voter promises the lease to one bidder at a time.
 type voter struct {
 	config *Config
@@ -50,11 +54,9 @@ func (v *voter) tick(now Time) {
 	if v.promise.to != 0 && now >= v.promise.until {
 		v.promise = promise{}
 	}
-	if !v.awake && now >= v.start+v.wait {
-		v.awake = true
-		if v.disk.wanted.longest > v.config.Period {
-			v.disk.edit().longest = v.config.Period
-		}
+	v.awake = v.awake || now >= v.start+v.wait
+	if v.disk.wanted.longest > v.config.Period && now >= v.start+memory*v.wait {
+		v.disk.edit().longest = v.config.Period
 	}
 }
 

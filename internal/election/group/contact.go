@@ -1,0 +1,47 @@
+package group
+
+import (
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh"
+	"github.com/doyen/doyen/internal/election/seats"
+)
+
+// contactBeats is far longer than an election takes, or than a leader's word takes to arrive.
+const contactBeats = 16
+
+// contact judges whether the leader's table can still be believed.
+type contact struct {
+	predecessor string        // the last leader
+	link        election.Link // the way to it
+
+	currentAt  Time // the table was last known to be the present leader's
+	beatAt     Time
+	servedAt   Time // the last sign that this node's seats are looked after
+	validUntil Time // of the last renewal, in majority mode
+
+	stale  bool // the table has long been no present leader's
+	cutOff bool // beats have long come with no word on the seats, as from a release that has none
+	lapsed bool // no renewal is in force
+}
+
+func (c *contact) served(r seats.Renewal) {
+	if c.servedAt = max(c.servedAt, r.Issued); r.Lease != 0 {
+		c.validUntil = r.Until()
+	}
+}
+
+// update reports whether the verdict has changed.
+func (c *contact) update(now Time, t *mesh.Tree, beat, current bool) bool {
+	if current {
+		c.currentAt = now
+	}
+	if beat {
+		c.beatAt = now
+	}
+	limit := contactBeats*max(t.Pace.Beat, t.Pace.Round()) + 2*t.Lag
+	before := *c
+	c.stale = now-c.currentAt > limit
+	c.cutOff = t.Parent != "" && c.beatAt-c.servedAt > limit
+	c.lapsed = c.validUntil != 0 && now >= c.validUntil
+	return *c != before
+}

@@ -1,0 +1,100 @@
+package seats
+
+import (
+	"maps"
+	"slices"
+)
+
+// This file puts the allocator's seats to [place], and carries out the result.
+
+// demand is what the members want of one seat.
+type demand struct {
+	bids   []bid
+	pinned bool
+}
+
+// assign grants the free seats and starts the planned moves. It reports whether all offers fit in the table.
+func (a *Allocator) assign(now Time, ids []string) (fit bool) {
+	demands, fit := a.collect(now, ids)
+	names := slices.Sorted(maps.Keys(a.seats))
+	slots := make([]slot, len(names))
+	for i, name := range names {
+		slots[i] = a.seats[name].slot(demands[name], ids)
+	}
+	place(slots, len(ids))
+	a.wakeAt(now, a.ledger.grantsAt)
+	for i, name := range names {
+		var to *member
+		if slots[i].member != nobody {
+			to = a.members[ids[slots[i].member]]
+		}
+		switch s := a.seats[name]; {
+		case s.Holder == "" && demands[name] == nil:
+			delete(a.seats, name)
+			if a.table.Set(seatPrefix+name, ""); !fit {
+				a.Review(now)
+			}
+		case s.Holder == "":
+			a.grant(now, s, to)
+		case s.State == Granted && to != nil && to.ID != s.Holder && !a.ledger.waits(now) && !a.ledger.overflows():
+			s.State, s.heir = Moving, to.ID
+		}
+	}
+	return fit
+}
+
+// collect sorts the offers by seat.
+func (a *Allocator) collect(now Time, ids []string) (demands map[string]*demand, fit bool) {
+	demands, fit = make(map[string]*demand, len(a.seats)), true
+	for i, id := range ids {
+		m := a.members[id]
+		for _, o := range m.offers {
+			d := demands[o.Seat]
+			if d == nil {
+				if a.open(now, o.Seat) == nil {
+					fit = false
+					continue
+				}
+				d = &demand{}
+				demands[o.Seat] = d
+			}
+			if d.pinned = d.pinned || o.Pinned; m.Fit && m.keeps(o.Seat) {
+				d.bids = append(d.bids, bid{i, m.Tier, o.Priority, now >= o.settlesAt})
+				a.wakeAt(now, o.settlesAt)
+			}
+		}
+	}
+	return demands, fit
+}
+
+// slot counts a seat that is on its way at the member where it will end up.
+func (s *seat) slot(d *demand, ids []string) slot {
+	if d == nil {
+		d = &demand{}
+	}
+	slot := slot{bids: d.bids, member: nobody}
+	if s.State == Granted {
+		slot.member, _ = slices.BinarySearch(ids, s.Holder)
+		if slot.mobility = held; d.pinned {
+			slot.mobility = fixed
+		}
+	} else if heir, found := slices.BinarySearch(ids, s.heir); found {
+		if _, bidding := slot.bidOf(heir); bidding {
+			slot.member = heir
+		}
+	}
+	return slot
+}
+
+func (a *Allocator) grant(now Time, s *seat, to *member) {
+	switch l := &a.ledger; {
+	case to == nil:
+		s.State = Unwanted
+	case l.overflows():
+		s.State = NoToken
+	case now < s.freeAt || l.waits(now) || l.exhausted():
+		s.State = Waiting
+	default:
+		s.Row, s.heir = Row{Granted, to.ID, to.Boot, l.mint(to.seen)}, ""
+	}
+}
