@@ -91,6 +91,8 @@ type Config struct {
 	Witness bool
 	// Ineligible keeps the node from leading until [Node.SetEligible] or [Node.Stand] allows it.
 	Ineligible bool
+	// Standby starts the node on standby; see [Node.SetStandby].
+	Standby bool
 	// Meta is up to 256 bytes, such as a URL, that the others can read while this node leads.
 	Meta string
 
@@ -210,7 +212,7 @@ func (p *plan) planElection() error {
 		ID: p.ID, Group: p.Group, Keys: keys, Algorithm: algorithm, Roster: roster, Multicast: p.Multicast, MaxPacket: p.MaxPacket,
 		Heartbeat: p.Heartbeat, Patience: p.Patience, MinIsland: p.MinIsland,
 		Tier: p.Tier, Priority: plainPriority(p.Priority), Preempt: p.Preempt, PreemptDelay: p.PreemptDelay,
-		Witness: p.Witness, Ineligible: p.Ineligible, Meta: p.Meta,
+		Witness: p.Witness, Ineligible: p.Ineligible, Standby: p.Standby, Meta: p.Meta,
 		Majority: mode == Majority, Voters: slices.Clone(p.Voters), Lease: p.Lease,
 	}.Resolve()
 	p.engine = e

@@ -100,6 +100,13 @@ func (n *Node) settle(now time.Duration) {
 		n.engine.Drained(now)
 		n.flush(now)
 	}
+	for n.releaseSeats(now) {
+		n.flush(now)
+	}
+	if n.closing && !n.engine.Parting() {
+		n.changed.Broadcast()
+	}
+	n.lists.follow(n.engine.Revision(), n.current.Seq)
 	n.aimTripwire()
 	deadline := n.engine.Deadline()
 	if n.view.Until != 0 {
@@ -124,6 +131,9 @@ func (n *Node) flush(now time.Duration) {
 		}
 	}
 	n.show(now, n.engine.View())
+	for _, h := range out.Holds {
+		n.followHold(h)
+	}
 	for _, p := range out.Packets {
 		if err := n.network.Send(p.To, p.Bytes); err != nil {
 			n.sendErrors++
@@ -157,7 +167,7 @@ func (n *Node) show(now time.Duration, view election.View) {
 		}
 		n.publish(Event{Time: at, Kind: Changed, State: n.stateOf(view)})
 	}
-	if view.Draining != old.Draining {
+	if view.Draining != old.Draining || view.Leader != old.Leader {
 		n.changed.Broadcast()
 	}
 }

@@ -7,11 +7,11 @@ import (
 )
 
 var (
-	// ErrLost is the [context.Cause] of work whose node no longer leads. Another node may lead already,
-	// so the work should stop at once.
+	// ErrLost is the [context.Cause] of work whose node no longer leads, or holds the seat. Another node may
+	// have taken over already, so the work should stop at once.
 	ErrLost = errors.New("leadership was lost")
-	// ErrHandover is the [context.Cause] of work whose node plans to step down. The node leads on until
-	// the work returns, unless [Term.Lost] says otherwise.
+	// ErrHandover is the [context.Cause] of work whose node plans to step down, or to give up the seat. The term
+	// lasts until the work returns, unless [Term.Lost] says otherwise.
 	ErrHandover = errors.New("leadership is being handed over")
 	// ErrNotLeader is the answer to resigning, or to [Node.IfLeader], on a node that does not lead.
 	ErrNotLeader = errors.New("this node does not lead")
@@ -32,7 +32,7 @@ func publicError(err error) error {
 	if config, ok := errors.AsType[*engine.ConfigError](err); ok {
 		return &ConfigError{config.Field, config.Problem}
 	}
-	if errors.Is(err, engine.ErrFixed) {
+	if errors.Is(err, engine.ErrFixed) || errors.Is(err, engine.ErrNoSeats) {
 		return &ConfigError{"Algorithm", err.Error()}
 	}
 	return err

@@ -3,6 +3,7 @@ package doyen
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
@@ -28,7 +29,7 @@ func (n *Node) Lead(ctx context.Context, work func(ctx context.Context, term Ter
 		if err != nil {
 			return err
 		}
-		if again, err := n.run(j, work); !again {
+		if again, err := n.run(j, work, func() { delete(n.jobs, j) }); !again {
 			return err
 		}
 	}
@@ -71,43 +72,56 @@ func (n *Node) awaitTerm(ctx context.Context) (*job, error) {
 		case n.closing:
 			return nil, ErrClosed
 		}
-		j := &job{term: Term{n.view.Term, n.view.Token, n.reign}}
-		j.Context, j.cancel = context.WithCancelCause(ctx)
-		if n.reign.attach(j) {
+		if j := newJob(ctx, Term{n.view.Term, n.view.Token, n.reign}); j != nil {
 			n.jobs[j] = struct{}{}
 			return j, nil
 		}
-		j.cancel(ErrLost)
 	}
+}
+
+// newJob returns nil if the term has just ended.
+func newJob(ctx context.Context, term Term) *job {
+	j := &job{term: term}
+	if j.Context, j.cancel = context.WithCancelCause(ctx); !term.reign.attach(j) {
+		j.cancel(ErrLost)
+		return nil
+	}
+	return j
 }
 
 // await waits, with the lock held, until ctx ends or done reports true.
 func (n *Node) await(ctx context.Context, done func() bool) error {
+	return awaitOn(ctx, n.changed, done)
+}
+
+func awaitOn(ctx context.Context, changed *sync.Cond, done func() bool) error {
 	defer context.AfterFunc(ctx, func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.changed.Broadcast()
+		changed.L.Lock()
+		defer changed.L.Unlock()
+		changed.Broadcast()
 	})()
 	for ctx.Err() == nil && !done() {
-		n.changed.Wait()
+		changed.Wait()
 	}
 	return ctx.Err()
 }
 
-func (n *Node) run(j *job, work func(context.Context, Term) error) (again bool, err error) {
-	defer n.endJob(j)
+// run calls the work, and then forget, with the lock held.
+func (n *Node) run(j *job, work func(context.Context, Term) error, forget func()) (again bool, err error) {
+	defer n.endJob(j, forget)
 	err = work(j, j.term)
 	asked := j.Err()
 	return asked != nil && (err == nil || errors.Is(err, asked) || errors.Is(err, context.Cause(j))), err
 }
 
-func (n *Node) endJob(j *job) {
+func (n *Node) endJob(j *job, forget func()) {
 	j.cancel(nil)
 	j.term.reign.detach(j)
-	n.notify(func(time.Duration) {
-		delete(n.jobs, j)
-		n.changed.Broadcast()
-	})
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	forget()
+	n.changed.Broadcast()
+	_ = n.steerLocked(func(time.Duration) error { return nil }) // a node that was aborted has nothing to hand over
 }
 
 func (n *Node) endLead() {
@@ -120,7 +134,7 @@ func (n *Node) endLead() {
 
 // reviewReign ends the reign unless view carries it on.
 func (n *Node) reviewReign(now time.Duration, view election.View) {
-	if n.reign != nil && !n.reign.extend(now, view) {
+	if n.reign != nil && (view.Role != election.Leader || !n.reign.extend(now, view.Token, view.Until)) {
 		n.reign.end()
 		n.disclosure.Spend(n.reign.token) // the work may have read the clock later than now
 		n.reign = nil
@@ -131,7 +145,7 @@ func (n *Node) reviewReign(now time.Duration, view election.View) {
 // followView starts a reign, or a drain, if the view calls for it.
 func (n *Node) followView(now time.Duration) {
 	if n.reign == nil && n.view.Role == election.Leader {
-		n.reign = newReign(n.clock, now, n.view)
+		n.reign = newReign(n.clock, now, n.view.Token, n.view.Until)
 		n.changed.Broadcast()
 	}
 	if n.view.Draining || n.closing {

@@ -28,6 +28,7 @@ type Node struct {
 	alarm   atomic.Int64 // when the clock next rings
 	workers sync.WaitGroup
 	halt    context.CancelFunc // ends the workers
+	done    <-chan struct{}    // closed by halt
 	close   func() error
 
 	// mu guards the rest. Whoever holds it drives the engine, and waits for nothing.
@@ -39,6 +40,7 @@ type Node struct {
 	peers      []peer
 	priority   int
 	eligible   bool
+	standby    bool
 	closing    bool // Close has been called
 	stopped    bool // and the handover is over
 
@@ -49,6 +51,8 @@ type Node struct {
 	stands   int    // calls of Stand in progress
 	leads    int    // calls of Lead in progress
 	jobs     map[*job]struct{}
+	seats    seatHolds
+	lists    listWatch
 	tripwire tripwires
 
 	arrivals   uint64
@@ -77,8 +81,8 @@ func start(config Config, host world) (*Node, error) {
 	}
 	n := &Node{
 		config: p.Config, log: newLogQueue(p.Logger), peers: p.peers,
-		priority: p.engine.Priority, eligible: !p.Ineligible,
-		watchers: map[chan Event]func() bool{}, jobs: map[*job]struct{}{},
+		priority: p.engine.Priority, eligible: !p.Ineligible, standby: p.Standby,
+		watchers: map[chan Event]func() bool{}, jobs: map[*job]struct{}{}, seats: seatHolds{byName: map[string]*seatHold{}},
 	}
 	n.config.Share = nil // or each node would keep all those before it alive
 	n.changed, n.close = sync.NewCond(&n.mu), sync.OnceValue(n.shutDown)
@@ -95,7 +99,7 @@ func start(config Config, host world) (*Node, error) {
 	n.current = Event{Time: time.Now(), Kind: Changed, State: n.stateOf(election.View{Reason: "starting"})}
 
 	ctx, halt := context.WithCancel(context.Background())
-	n.halt = halt
+	n.halt, n.done = halt, ctx.Done()
 	n.serveTripwire(ctx)
 	n.serveNetwork(ctx)
 	n.tick()
@@ -121,7 +125,7 @@ func (n *Node) open(p plan, host world) (err error) {
 	if n.network.socket != nil {
 		p.engine.Respell = udp.Rezone
 	}
-	p.engine.Boot = newBoot()
+	p.engine.Boot, p.engine.Version = newBoot(), release()
 	if n.engine, err = engine.New(n.clock.Now(), p.engine); n.disk != nil {
 		return nameStateFile(err, n.disk.Path())
 	}
@@ -134,23 +138,40 @@ func newBoot() election.Boot {
 	return max(election.Boot(binary.BigEndian.Uint64(random[:])), 1)
 }
 
-// Close is a planned stop. A leader ends its work with [ErrHandover], leads on until all of it has
-// returned, and hands over. So work must not call Close and wait for it. Later calls wait for the first.
+// Close is a planned stop. The node ends its work with [ErrHandover], keeps the lead and each seat until their
+// work has returned, and hands them over. So work must not call Close and wait for it. Later calls wait for the first.
 func (n *Node) Close() error { return n.close() }
+
+// Abort stops the node as a crash would, with no word to its peers. All work gets [ErrLost] at once, and Abort
+// waits for it to return. It also cuts short a Close that is under way.
+func (n *Node) Abort() error {
+	n.mu.Lock()
+	n.closing = true
+	n.stop()
+	n.mu.Unlock()
+	return n.close()
+}
+
+// stop ends every term, and takes no more steps.
+func (n *Node) stop() {
+	n.stopped = true
+	n.show(n.clock.Now(), election.View{Term: n.view.Term, Reason: "this node has stopped"})
+	n.seats.endAll()
+	n.endWatches()
+	n.lists.signal()
+	n.changed.Broadcast()
+}
 
 func (n *Node) shutDown() error {
 	n.mu.Lock()
 	n.closing = true
-	now := n.clock.Now()
-	n.engine.Leave(now)
-	n.settle(now)
+	_ = n.steerLocked(func(now time.Duration) error { n.engine.Leave(now); return nil }) // unless it was aborted
+	n.seats.wakeAll()
 	n.changed.Broadcast()
-	for len(n.jobs) > 0 || n.view.Draining {
+	for len(n.jobs) > 0 || n.seats.jobs > 0 || !n.stopped && (n.view.Draining || n.engine.Parting()) {
 		n.changed.Wait()
 	}
-	n.stopped = true
-	n.show(n.clock.Now(), election.View{Term: n.view.Term, Reason: "this node has stopped"})
-	n.endWatches()
+	n.stop()
 	n.mu.Unlock()
 
 	n.halt()

@@ -44,6 +44,7 @@ type Status struct {
 	Priority  int
 	Witness   bool
 	Eligible  bool // as last set
+	Standby   bool
 
 	Parent     string        // the neighbour that passes on the leader's heartbeats
 	Hops       int           // to the leader
@@ -109,7 +110,7 @@ func (n *Node) Status() Status {
 		State: n.state(), Since: n.current.Time, Problem: engine.JoinProblems(n.network.problem(), e.Problem),
 		Draining: n.reign != nil && (n.view.Draining || n.closing),
 		Group:    c.Group, Algorithm: c.Algorithm, Mode: c.Mode, Heartbeat: c.Heartbeat,
-		Tier: c.Tier, Priority: n.priority, Witness: c.Witness, Eligible: n.eligible,
+		Tier: c.Tier, Priority: n.priority, Witness: c.Witness, Eligible: n.eligible, Standby: n.standby,
 		Parent: e.Parent, Hops: e.Hops, Island: e.Island, Successors: e.Successors, Patience: e.Patience,
 		Peers: make([]Peer, len(e.Peers)),
 		Sent:  e.Sent, Received: e.Received, SendErrors: n.sendErrors, Dropped: make(map[string]uint64, engine.Causes),

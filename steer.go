@@ -1,7 +1,9 @@
 package doyen
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 )
 
@@ -31,6 +33,39 @@ func (n *Node) ResignTo(ctx context.Context, heir string) error {
 	return n.await(ctx, func() bool { return n.reign != resigned || !n.view.Draining })
 }
 
+// AskToResign is [Node.ResignTo] from any node of the island. It returns once this node knows of another leader.
+// If ctx ends first the request is withdrawn, but a handover that has begun goes on.
+func (n *Node) AskToResign(ctx context.Context, heir string) error {
+	if err := n.ResignTo(ctx, heir); !errors.Is(err, ErrNotLeader) {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	asked := n.view
+	if err := n.steerLocked(func(now time.Duration) error { return n.engine.Petition(now, heir) }); err != nil {
+		return err
+	}
+	err := n.await(ctx, func() bool { return n.stopped || n.view.Leader != "" && n.view.Term != asked.Term })
+	return cmp.Or(n.steerLocked(func(now time.Duration) error { n.engine.Retract(now); return nil }), err)
+}
+
+// SetStandby takes the node out of service, or puts it back. On standby it hands over the lead and all its seats
+// and takes none, whatever [Node.SetEligible] says. It still relays and votes. It does not wait for the handovers.
+func (n *Node) SetStandby(standby bool) error {
+	return n.steer(func(now time.Duration) error {
+		err := n.engine.SetStandby(now, standby)
+		if err == nil {
+			n.standby = standby
+		}
+		return err
+	})
+}
+
+// SetMeta replaces [Config.Meta].
+func (n *Node) SetMeta(meta string) error {
+	return n.steer(func(now time.Duration) error { return n.engine.SetMeta(now, meta) })
+}
+
 // SetPriority changes the node's rank within its tier. Here 0 is priority 0. A leader that is outranked
 // stays, unless [Config.Preempt] is on.
 func (n *Node) SetPriority(priority int) error {
@@ -44,7 +79,7 @@ func (n *Node) SetPriority(priority int) error {
 	})
 }
 
-// SetEligible says whether the node may lead. A leader that may not starts a planned handover, which
+// SetEligible says whether the node may lead and hold seats. One that may not starts a planned handover, which
 // reason, such as "the battery is low", explains in the events. It does not wait for the handover.
 func (n *Node) SetEligible(eligible bool, reason string) error {
 	return n.steer(func(now time.Duration) error {

@@ -35,7 +35,7 @@ func (n *Node) IfLeader(ctx context.Context, task func(ctx context.Context, term
 	if err != nil {
 		return err
 	}
-	defer n.endJob(hold)
+	defer n.endJob(hold, func() { delete(n.jobs, hold) })
 	defer j.term.reign.detach(j)
 	return task(j, j.term)
 }

@@ -5,22 +5,21 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/clock"
-	"github.com/doyen/doyen/internal/election"
 )
 
-// Term is one unbroken spell of leadership, as [Node.Lead] gives it to the work. Its methods stay true
-// while the work drains, and never wait for the node. The zero Term is one that has ended.
+// Term is one unbroken spell of leadership or in a seat, as [Node.Lead] or [Node.Hold] gives it to the work.
+// Its methods stay true while the work drains, and never wait for the node. The zero Term is one that has ended.
 type Term struct {
 	// Number is the election's term when the work began. In partition mode it can repeat or go back.
 	Number uint64
-	// Token, in majority mode, is higher than that of every earlier lease. Send it with each write, to a
-	// store that rejects lower ones. In partition mode it is 0.
+	// Token, in majority mode, is higher than that of every earlier lease, or holder of the seat. Send it with
+	// each write, to a store that rejects lower ones. In partition mode it is 0.
 	Token uint64
 
 	reign *reign
 }
 
-// Held reports whether the node still leads. It checks the lease against the clock, so it is right even
+// Held reports whether the term still lasts. It checks the lease against the clock, so it is right even
 // as the first call after a pause.
 func (t Term) Held() bool { return t.reign != nil && t.reign.held() }
 
@@ -65,8 +64,9 @@ type reign struct {
 	onEnd  map[*job]struct{}
 }
 
-func newReign(c clock.Clock, now time.Duration, view election.View) *reign {
-	r := &reign{clock: c, token: view.Token, leased: view.Until != 0, until: view.Until, lost: make(chan struct{}), onEnd: map[*job]struct{}{}}
+// newReign takes an until of zero in partition mode.
+func newReign(c clock.Clock, now time.Duration, token uint64, until time.Duration) *reign {
+	r := &reign{clock: c, token: token, leased: until != 0, until: until, lost: make(chan struct{}), onEnd: map[*job]struct{}{}}
 	if r.leased {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -91,15 +91,15 @@ func (r *reign) held() bool {
 	return !r.over
 }
 
-// extend carries the reign on into view, and reports whether it could.
-func (r *reign) extend(now time.Duration, view election.View) bool {
+// extend carries the reign on, and reports whether it could.
+func (r *reign) extend(now time.Duration, token uint64, until time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.over || view.Role != election.Leader || view.Token != r.token || r.leased && now >= min(r.until, view.Until) {
+	if r.over || token != r.token || r.leased && now >= min(r.until, until) {
 		return false
 	}
-	if r.leased && view.Until != r.until {
-		r.until = view.Until
+	if r.leased && until != r.until {
+		r.until = until
 		r.expiry.Reset(r.until - now)
 	}
 	return true

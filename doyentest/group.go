@@ -99,11 +99,15 @@ func (g *Group) Stop(id string) {
 	delete(g.running, id)
 }
 
-// Crash stops a node with no word to its peers. Its work is told to end, and Crash waits until it has.
+// Crash stops a node with no word to its peers. Its work gets [doyen.ErrLost], and Crash waits until it
+// has returned.
 func (g *Group) Crash(id string) {
 	g.t.Helper()
 	g.unplug(id)
-	g.Stop(id)
+	if err := g.Node(id).Abort(); err != nil {
+		g.t.Errorf("doyentest: crashing %s: %v", id, err)
+	}
+	delete(g.running, id)
 }
 
 // Restart crashes a node if it runs, and starts it afresh with its config and its stored state.

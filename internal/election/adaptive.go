@@ -12,6 +12,8 @@ type Adaptive interface {
 	// Drained says that the work, which [View.Draining] asked to end, has.
 	Drained(now Time)
 	SetPriority(now Time, priority int)
+	// SetMeta changes what the node publishes while it leads, from its next beat on.
+	SetMeta(meta string)
 	// SetEligible says whether the node may lead. Why words the handover that it may cause.
 	SetEligible(now Time, eligible bool, why string)
 	// Leave hands over if need be, and tells the neighbours that the node is about to stop.

@@ -34,6 +34,8 @@ func DescribeKind(spec election.Spec, kind election.Kind) election.KindInfo {
 	switch {
 	case int(kind) < len(spec.Kinds):
 		return spec.Kinds[kind]
+	case kind == wire.Note:
+		return election.KindInfo{Name: "Note"}
 	case kind == wire.Survey:
 		return election.KindInfo{Name: "Survey", Repair: true}
 	case kind >= wire.FirstHandshake && int(kind-wire.FirstHandshake) < len(handshake):

@@ -48,10 +48,12 @@ type Config struct {
 	Priority     int // taken as it is; see DefaultPriority
 	Witness      bool
 	Ineligible   bool // at the start
+	Standby      bool // likewise
 	Preempt      bool
 	PreemptDelay time.Duration
 	MinIsland    int
 	Meta         string
+	Version      string // of Doyen, for the table of members
 
 	Majority bool
 	Voters   []string
@@ -147,6 +149,7 @@ func (c Config) checkFeatures() error {
 		{"Priority", c.Priority != 0 && c.Priority != DefaultPriority},
 		{"Witness", c.Witness},
 		{"Ineligible", c.Ineligible},
+		{"Standby", c.Standby},
 		{"Preempt", c.Preempt},
 		{"MinIsland", c.MinIsland > 1},
 		{"Meta", c.Meta != ""},
@@ -172,7 +175,7 @@ func (c Config) settings() election.Settings {
 	return election.Settings{
 		ID: c.ID, Boot: c.Boot, Members: c.Roster.idsWith(c.ID),
 		Beat: c.Heartbeat, Patience: c.Patience,
-		Tier: c.Tier, Priority: c.Priority, Witness: c.Witness, Ineligible: c.Ineligible,
+		Tier: c.Tier, Priority: c.Priority, Witness: c.Witness, Ineligible: c.Ineligible || c.Standby,
 		Preempt: c.Preempt, PreemptDelay: c.PreemptDelay, MinIsland: c.MinIsland, Meta: c.Meta, MaxBeat: c.Lease / minLease,
 	}
 }

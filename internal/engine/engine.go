@@ -9,6 +9,8 @@ import (
 	"errors"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/group"
+	"github.com/doyen/doyen/internal/election/seats"
 	"github.com/doyen/doyen/internal/engine/survey"
 	"github.com/doyen/doyen/internal/wire"
 )
@@ -25,6 +27,9 @@ type Engine struct {
 	adaptive  election.Adaptive // the same value, or nil
 	lease     durableLease      // nil in partition mode
 	surveyor  *survey.Surveyor
+	group     *group.Node // nil unless the algorithm is mesh
+	holder    *seats.Holder
+	parting   parting
 
 	start, now Time
 	book       book
@@ -46,6 +51,7 @@ type Engine struct {
 	out                   Output
 	buffer                []byte // backs out.Packets
 	options               []byte
+	note                  []byte
 	patch, restored, name []byte // room for the parts of a short packet
 }
 
@@ -66,6 +72,7 @@ func New(now Time, config Config) (*Engine, error) {
 		}
 	}
 	e.surveyor = survey.New(now, config.ID, config.Heartbeat, surveyNetwork{e})
+	e.holder = seats.NewHolder(config.Majority)
 	e.startAlgorithm()
 	e.view = e.algorithm.View()
 	return e, nil
@@ -79,6 +86,7 @@ func (e *Engine) startAlgorithm() {
 	}
 	e.algorithm = e.config.Algorithm.New(e.now, settings, network{e})
 	e.adaptive, _ = e.algorithm.(election.Adaptive)
+	e.startGroup(settings)
 	e.greeting.due = election.Never
 	if e.adaptive == nil {
 		e.greeting = greeting{due: e.now, rounds: greetingRounds}
@@ -91,7 +99,7 @@ func (e *Engine) Deadline() Time {
 	if e.clash.aside() {
 		return e.clash.askAt
 	}
-	return min(e.algorithm.Deadline(), e.greeting.due, e.surveyor.Deadline())
+	return min(e.algorithm.Deadline(), e.greeting.due, e.surveyor.Deadline(), e.groupDeadline())
 }
 
 // Tick runs the timers that are due. Calling it early is harmless.
@@ -126,7 +134,9 @@ func (e *Engine) steer(now Time, step func(election.Adaptive) error) error {
 	}
 	e.now = now
 	defer e.observe()
-	return step(e.adaptive)
+	err := step(e.adaptive)
+	e.group.SetProfile(now, e.profile())
+	return err
 }
 
 // Resign starts a planned handover, to heir if one is named. The view turns to Draining, and the
@@ -151,9 +161,29 @@ func (e *Engine) SetPriority(now Time, priority int) error {
 func (e *Engine) SetEligible(now Time, eligible bool, why string) error {
 	return e.steer(now, func(a election.Adaptive) error {
 		e.config.Ineligible, e.symptoms.unfit = !eligible, why
-		a.SetEligible(now, eligible, why)
+		e.applyFitness(a)
 		return nil
 	})
+}
+
+// SetStandby keeps this node from leading and from all seats, whether or not it is eligible.
+func (e *Engine) SetStandby(now Time, standby bool) error {
+	return e.steer(now, func(a election.Adaptive) error {
+		e.config.Standby = standby
+		e.applyFitness(a)
+		return nil
+	})
+}
+
+func (e *Engine) applyFitness(a election.Adaptive) {
+	a.SetEligible(e.now, !e.config.Ineligible && !e.config.Standby && !e.parting.leaving, e.whyUnfit())
+}
+
+func (e *Engine) whyUnfit() string {
+	if e.config.Standby {
+		return "this node is on standby"
+	}
+	return e.symptoms.unfit
 }
 
 // notify tells the algorithm something that a fixed one has no use for.
@@ -164,13 +194,6 @@ func (e *Engine) notify(now Time, step func(election.Adaptive, Time)) {
 		e.observe()
 	}
 }
-
-// Drained says that the leader's work has ended. A host owes this call whenever [Engine.View] is
-// Draining, even if it runs no work.
-func (e *Engine) Drained(now Time) { e.notify(now, election.Adaptive.Drained) }
-
-// Leave starts a planned stop. The host may stop once it has flushed and the view is not Draining.
-func (e *Engine) Leave(now Time) { e.notify(now, election.Adaptive.Leave) }
 
 // Doubt passes on an unauthenticated sign, such as a refused connection, that peer's process is gone.
 // It hastens a check that a live peer passes, and never shortens a lease.

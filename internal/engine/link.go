@@ -21,6 +21,7 @@ type link struct {
 	stamp     uint64
 	stampAt   Time
 	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
+	dating    dating
 
 	fastest time.Duration // round trip
 	slow    bool          // the last sample was

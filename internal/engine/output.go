@@ -1,12 +1,16 @@
 package engine
 
-import "github.com/doyen/doyen/internal/election"
+import (
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/seats"
+)
 
 // Output is what the host must do. It acts on the events before it sends the packets, so that a leader
 // reports its loss before any successor can report a win.
 type Output struct {
 	Events  []Event
-	Packets []Packet // to be sent in this order
+	Holds   []seats.Hold // each step of a seat's hold: its start, a renewal, a drain or its loss
+	Packets []Packet     // to be sent in this order
 	// Store, if not nil, replaces the stored state. The host writes and syncs it, without holding up
 	// the engine, and then calls [Engine.Stored]. No other write is asked for meanwhile.
 	Store    []byte
@@ -29,11 +33,12 @@ type Event struct {
 // Flush hands over what has piled up. The result is valid until the next call that takes a time.
 func (e *Engine) Flush() Output {
 	out := e.out
+	out.Holds = e.flushHolds(out.Holds)
 	e.putSuccessorsFirst(out.Packets)
 	if e.lease != nil {
 		out.Store = e.lease.Write()
 	}
-	e.out = Output{Events: out.Events[:0], Packets: out.Packets[:0], Warnings: out.Warnings[:0]}
+	e.out = Output{Events: out.Events[:0], Holds: out.Holds[:0], Packets: out.Packets[:0], Warnings: out.Warnings[:0]}
 	e.buffer = e.buffer[:0]
 	return out
 }
@@ -44,6 +49,7 @@ func (e *Engine) View() election.View { return e.view }
 
 // observe turns a change in the algorithm's view into an event.
 func (e *Engine) observe() {
+	e.settleGroup()
 	e.noteSymptoms()
 	view := e.algorithm.View()
 	if e.clash.aside() {

@@ -102,6 +102,9 @@ func (e *Engine) diagnose(now Time, s *Status) {
 		refusal = e.explainRefusal(now)
 	}
 	s.Problem = JoinProblems(e.explainMisfit(now), e.explainDrops(now), refusal, island, e.explainResignation(s))
+	if e.group != nil {
+		s.Problem = JoinProblems(s.Problem, e.group.Problem())
+	}
 }
 
 // JoinProblems makes one problem of those that are not empty.
@@ -121,8 +124,8 @@ func (e *Engine) explainVacancy(s *Status) string {
 		return "nobody leads: " + s.Quorum.Problem
 	case s.Claimant == "" && c.Witness:
 		return nobodyFit + "a witness, so look at the others' checks"
-	case s.Claimant == "" && c.Ineligible:
-		return nobodyFit + "unfit: " + cmp.Or(e.symptoms.unfit, "it is marked as not eligible")
+	case s.Claimant == "" && (c.Ineligible || c.Standby):
+		return nobodyFit + "unfit: " + cmp.Or(e.whyUnfit(), "it is marked as not eligible")
 	}
 	return "nobody leads, as the election does not come to an end; look for links that lose most packets, or are much slower than a heartbeat"
 }

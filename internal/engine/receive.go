@@ -215,6 +215,10 @@ func (e *Engine) deliver(l *link, addr string, p *wire.Packet) {
 		e.drop(Malformed, addr, "")
 		return
 	}
+	if e.deliverNote(l, p) != nil {
+		e.drop(Malformed, addr, "")
+		return
+	}
 	if p.Kind < wire.FirstHandshake && !e.clash.aside() {
 		m := election.Message{From: l.id, Kind: p.Kind, Body: p.Body, Heard: e.timeOf(l.echoed), Multicast: p.Multicast}
 		if err := e.algorithm.Receive(e.now, m); err != nil {

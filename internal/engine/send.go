@@ -37,7 +37,7 @@ func (e *Engine) sendInSession(l *link, kind election.Kind, body []byte) {
 		Kind: kind, ToBoot: l.Boot, Counter: l.counter, Stamp: e.stamp(),
 		Echo: l.stamp, Held: uint64((e.now - l.stampAt) / time.Microsecond),
 		Loss:    uint8(min(l.LossIn*256, 255)),
-		Options: e.introductions(l, election.MaxBody-len(body)), Body: body,
+		Options: e.withNote(e.introductions(l, election.MaxBody-len(body)), l.id, kind, body), Body: body,
 	}
 	if l.readsShort && e.isRoutine(kind) {
 		e.patch = l.shortener.Shorten(&p, e.patch)
@@ -96,7 +96,7 @@ func (n network) Multicast(kind election.Kind, body []byte) bool {
 	if n.config.Multicast == "" || n.clash.aside() {
 		return false
 	}
-	n.emit(n.config.Multicast, &wire.Packet{Kind: kind, Multicast: true, Body: body})
+	n.emit(n.config.Multicast, &wire.Packet{Kind: kind, Multicast: true, Options: n.withNote(nil, "", kind, body), Body: body})
 	return true
 }
 

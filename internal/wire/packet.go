@@ -39,6 +39,9 @@ const (
 // Survey carries the messages with which a group measures its links.
 const Survey election.Kind = 0xf8
 
+// Note carries news of members and seats that cannot wait for a heartbeat or a report.
+const Note election.Kind = 0xf9
+
 // Why a packet cannot be opened. A packet that is authentic but unreadable gives [codec.ErrMalformed].
 var (
 	ErrForeign = errors.New("not a Doyen packet")

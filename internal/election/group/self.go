@@ -59,14 +59,16 @@ func (n *Node) tellSoon() {
 
 // SetProfile changes what this node says of itself.
 func (n *Node) SetProfile(now Time, p Profile) {
-	n.now, n.self.Profile, n.self.tellAt = now, p, now
+	if p != n.self.Profile {
+		n.self.Profile, n.self.tellAt = p, now
+	}
 	n.holder.SetFit(n.self.Fit())
 }
 
 // Leave drains this node's seats, as it is stopping.
 func (n *Node) Leave(now Time) {
-	n.self.Stopping = true
-	n.SetProfile(now, n.self.Profile)
+	n.self.Stopping, n.self.tellAt = true, now
+	n.holder.SetFit(false)
 }
 
 // Part comes before a node stops or a leader hands over, and is called until it reports that they may. By then the

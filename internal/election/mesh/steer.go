@@ -194,6 +194,13 @@ func (n *node) SetPriority(now election.Time, priority int) {
 	n.settle()
 }
 
+func (n *node) SetMeta(meta string) {
+	if n.Meta = meta; n.state == leading {
+		n.claim.Meta = meta
+		n.refreshView()
+	}
+}
+
 func (n *node) SetEligible(now election.Time, eligible bool, why string) {
 	n.begin(now)
 	if !eligible {

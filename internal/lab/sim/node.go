@@ -47,6 +47,7 @@ type process struct {
 	overdue   []func() // what fell due during a pause
 	leaving   bool
 	work      work
+	jobs      map[string]*job // by seat
 }
 
 // Start starts node i with a new boot id and what its disk holds, unless it runs already. If the engine
@@ -69,6 +70,7 @@ func (s *Sim) Start(i int) {
 	s.announce(Change{Kind: Started, Node: i, Text: n.spec.Release.Name})
 	// The engine has no event for the view that it starts with.
 	s.show(n, e.View())
+	s.offerSeats(n)
 	s.flush(n)
 }
 
@@ -104,7 +106,7 @@ func (s *Sim) end(n *node, how ChangeKind) {
 		s.report(&e.Packet, Unheard)
 		s.queue.recycle(e)
 	}
-	working := n.work.running
+	working, jobs := n.work.running, n.jobs
 	n.runs++
 	n.process = process{alarm: election.Never}
 	n.disk.losePower(s.random)
@@ -112,6 +114,7 @@ func (s *Sim) end(n *node, how ChangeKind) {
 	if working {
 		s.announce(Change{Kind: WorkKilled, Node: n.index})
 	}
+	s.killJobs(n, jobs)
 }
 
 // Pause freezes node i's process, as SIGSTOP or a suspended machine does.
@@ -182,6 +185,7 @@ func (s *Sim) flush(n *node) {
 	if view.Draining || n.work.draining {
 		s.steerWork(n, n.told.Shown())
 	}
+	s.steerJobs(n, out.Holds)
 	if !s.sendAll(n, out.Packets) {
 		return
 	}
@@ -195,7 +199,7 @@ func (s *Sim) flush(n *node) {
 	case n.told.IsSpent(view):
 		n.engine.Forfeit(n.clock.read(s.now))
 		s.flush(n)
-	case n.leaving && !view.Draining:
+	case n.leaving && !view.Draining && !n.parting():
 		s.end(n, Stopped)
 	default:
 		s.setAlarm(n)

@@ -12,6 +12,8 @@ type Observer struct {
 	Packet func(Packet)
 	// Event is called with what a node's engine reports. A node that stops reports nothing.
 	Event func(node int, event engine.Event)
+	// Seat is called when a seat's work starts, is renewed, is asked to drain or ends.
+	Seat func(SeatEvent)
 	// Change is called after the world has changed.
 	Change func(Change)
 }
@@ -86,7 +88,8 @@ const (
 	WriteFailed
 	DiskReplaced
 	Warned
-	Noted // a caption from [Sim.Note]
+	Noted     // a caption from [Sim.Note]
+	Reoffered // the offer for the seat in Text
 )
 
 func (k ChangeKind) String() string {
@@ -94,7 +97,7 @@ func (k ChangeKind) String() string {
 		"started", "refused to start", "crashed", "paused", "resumed", "leaving", "stopped", "resigned",
 		"reranked", "clock rate changed", "link set", "links set",
 		"work started", "work draining", "work drained", "work killed",
-		"writing", "written", "write failed", "disk replaced", "warning", "note",
+		"writing", "written", "write failed", "disk replaced", "warning", "note", "offer changed",
 	}[k]
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/seats"
 	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/wire"
 )
@@ -60,6 +61,7 @@ type Node struct {
 	Origin  election.Time // its clock's reading at the start of the run
 	Drift   int           // parts per million by which its clock runs fast
 	Drain   time.Duration // how long its work takes to end when asked
+	Seats   []seats.Offer // from each start
 	Disk    Disk
 	Release Release
 }
@@ -149,6 +151,9 @@ func (s *Sim) prepare(n *node, roster *engine.Roster, keys []wire.Key) error {
 	s.SetRelease(n.index, n.spec.Release)
 	var err error
 	if n.resolved, err = n.spec.Resolve(); err != nil {
+		return fmt.Errorf("node %s: %w", n.spec.ID, err)
+	}
+	if err := checkSeats(n); err != nil {
 		return fmt.Errorf("node %s: %w", n.spec.ID, err)
 	}
 	if n.spec.StartAt != election.Never {
