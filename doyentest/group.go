@@ -136,26 +136,52 @@ const awaitBeats = 400
 // and returns its id. After 400 beats it fails the test, with what each node believes.
 func (g *Group) AwaitLeader(ids ...string) string {
 	g.t.Helper()
+	return await(g, "leader", ids, func(node *doyen.Node) (string, doyen.State) {
+		state := node.State()
+		return state.Leader, state
+	})
+}
+
+// AwaitHolder is [Group.AwaitLeader] for the holder of a seat, which the test offers with [doyen.Node.Hold].
+func (g *Group) AwaitHolder(seat string, ids ...string) string {
+	g.t.Helper()
+	return await(g, "holder of "+seat, ids, func(node *doyen.Node) (string, doyen.SeatState) {
+		for _, state := range node.Seats() {
+			if state.Name == seat {
+				return state.Holder, state
+			}
+		}
+		return "", doyen.SeatState{Name: seat, Why: "no node offers it"}
+	})
+}
+
+// await polls until the nodes all name the same one of them.
+func await[Belief doyen.State | doyen.SeatState](g *Group, what string, ids []string, ask func(*doyen.Node) (string, Belief)) string {
+	g.t.Helper()
 	if len(ids) == 0 {
 		ids = slices.Sorted(maps.Keys(g.running))
 	}
 	if len(ids) == 0 {
 		g.t.Fatal("doyentest: no node is running")
 	}
+	named := func(id string) string {
+		name, _ := ask(g.Node(id))
+		return name
+	}
 	beat := g.Node(ids[0]).Status().Heartbeat
 	const pollsPerBeat = 16
 	for range awaitBeats * pollsPerBeat {
-		leader := g.Node(ids[0]).State().Leader
-		differs := func(id string) bool { return g.Node(id).State().Leader != leader }
-		if slices.Contains(ids, leader) && !slices.ContainsFunc(ids, differs) {
-			return leader
+		name := named(ids[0])
+		if slices.Contains(ids, name) && !slices.ContainsFunc(ids, func(id string) bool { return named(id) != name }) {
+			return name
 		}
 		time.Sleep(beat / pollsPerBeat)
 	}
 	var beliefs strings.Builder
 	for _, id := range ids {
-		fmt.Fprintf(&beliefs, "\n%+v", g.Node(id).State())
+		_, belief := ask(g.Node(id))
+		fmt.Fprintf(&beliefs, "\n%+v", belief)
 	}
-	g.t.Fatalf("doyentest: no leader among %v after %d beats:%s", ids, awaitBeats, beliefs.String())
+	g.t.Fatalf("doyentest: no %s among %v after %d beats:%s", what, ids, awaitBeats, beliefs.String())
 	return ""
 }

@@ -1,6 +1,7 @@
 package doyentest
 
 import (
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
@@ -18,13 +19,16 @@ const (
 	backlog = 1024
 )
 
-// Network carries packets in memory, in order and without loss, over links that a test can cut. The zero
-// value is ready to use, with every link up. It is safe for concurrent use.
+// Network carries packets in memory, in order, over links that a test can cut, slow down or make lossy. The zero
+// value is ready to use, with every link up, quick and without loss. It is safe for concurrent use.
 type Network struct {
 	mu     sync.Mutex
 	ports  map[string]*port
 	island map[string]int
 	cut    map[[2]string]bool
+	delay  time.Duration
+	loss   float64
+	random rand.PCG
 }
 
 // Transport attaches a node at addr, in place of any that was there.
@@ -62,7 +66,21 @@ func (n *Network) Cut(from, to string) {
 	n.cut[[2]string{from, to}] = true
 }
 
-// Heal undoes every split and cut.
+// SetLoss drops each packet from now on with the given chance, from 0 to 1.
+func (n *Network) SetLoss(chance float64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.loss = chance
+}
+
+// SetDelay makes each packet from now on take so much longer, one way.
+func (n *Network) SetDelay(delay time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.delay = delay
+}
+
+// Heal undoes every split and cut. Loss and delay stay.
 func (n *Network) Heal() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -79,8 +97,11 @@ func (n *Network) carry(from, to *port, bytes []byte) {
 	if to == nil || n.island[from.addr] != n.island[to.addr] || n.cut[[2]string{from.addr, to.addr}] {
 		return
 	}
+	if rand.New(&n.random).Float64() < n.loss {
+		return
+	}
 	select {
-	case to.inbox <- packet{from.addr, slices.Clone(bytes), time.Now().Add(latency)}:
+	case to.inbox <- packet{from.addr, slices.Clone(bytes), time.Now().Add(latency + n.delay)}:
 	default:
 	}
 }
@@ -118,11 +139,14 @@ func (p *port) Send(addr string, bytes []byte) error {
 func (p *port) Receive(buffer []byte) (int, string, error) {
 	select {
 	case next := <-p.inbox:
-		time.Sleep(time.Until(next.arrives))
-		return copy(buffer, next.bytes), next.from, nil
+		select {
+		case <-time.After(time.Until(next.arrives)):
+			return copy(buffer, next.bytes), next.from, nil
+		case <-p.closed:
+		}
 	case <-p.closed:
-		return 0, "", net.ErrClosed
 	}
+	return 0, "", net.ErrClosed
 }
 
 func (p *port) Close() error {

@@ -205,7 +205,11 @@ func TestRestartWaitsOutAnEarlierLongerPeriod(t *testing.T) {
 	b.campaign(0, "y", "b", "c")
 	b.wait(period)
 	b.campaign(2, "y", "b", "c")
+	if longest := b.nodes["y"].Holder().Longest; longest != 10*period {
+		t.Errorf("x's seats may still be held, but y knows of no period above %v", longest)
+	}
 
+	b.wait(20 * period)
 	b.start("b", period) // the long period is no longer stored
 	b.wait(period)
 	if problem := b.nodes["b"].explainVoter(b.now); problem != "" {
