@@ -135,7 +135,9 @@ func (e *Engine) steer(now Time, step func(election.Adaptive) error) error {
 	e.now = now
 	defer e.observe()
 	err := step(e.adaptive)
-	e.group.SetProfile(now, e.profile())
+	if e.group != nil {
+		e.group.SetProfile(now, e.profile())
+	}
 	return err
 }
 

@@ -19,8 +19,9 @@ func (e *Engine) Drained(now Time) {
 // is not [Engine.Parting].
 func (e *Engine) Leave(now Time) {
 	e.notify(now, func(a election.Adaptive, now Time) {
-		e.parting.leaving = true
-		e.group.Leave(now)
+		if e.parting.leaving = true; e.group != nil {
+			e.group.Leave(now)
+		}
 		if e.Position().Claimant == e.config.ID {
 			a.Leave(now)
 		} else if !e.mayPart() {
@@ -32,7 +33,7 @@ func (e *Engine) Leave(now Time) {
 // Parting reports that the node waits for its seats to drain, or for its neighbours to hear of that.
 func (e *Engine) Parting() bool { return e.parting.drained || e.parting.leaving && !e.parting.left }
 
-func (e *Engine) mayPart() bool { return e.clash.aside() || e.group.Part(e.now) }
+func (e *Engine) mayPart() bool { return e.group == nil || e.clash.aside() || e.group.Part(e.now) }
 
 func (e *Engine) part() {
 	if !e.Parting() {
