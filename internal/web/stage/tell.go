@@ -48,7 +48,7 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 	leader, settled := t.settles(ctx, 0)
 	if !settled {
 		report(began, unsettled)
-		return s.conclude(ctx, "The group has not kept a first leader for long enough, so the story cannot begin.")
+		return s.conclude(ctx, "The nodes have never all named one leader for long enough, so the story cannot begin.")
 	}
 	before := t.states()
 	for i, act := range st.acts {

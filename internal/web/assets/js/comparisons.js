@@ -103,8 +103,8 @@ export class Comparisons {
 function cells({ outcome, took, packets }, slowest) {
   const failure = (/** @type {string} */ text) => [html("td", { colspan: 2, class: "failed" }, text)];
   if (outcome === "kept") return [html("td", { colspan: 2 }, "kept its leader")];
-  if (outcome === "failed") return failure(`no steady leader in ${duration(took)}`);
-  if (outcome === "unsettled") return failure(`no steady leader in ${duration(took)}, even before the fault`);
+  if (outcome === "failed") return failure(`no lasting agreement in ${duration(took)}`);
+  if (outcome === "unsettled") return failure(`no lasting agreement in ${duration(took)}, even before the fault`);
   const bar = html("span", { class: "bar" });
   bar.style.width = `${(100 * took) / slowest}%`;
   return [html("td", {}, duration(took), bar), html("td", {}, packets.toLocaleString("en"))];
