@@ -135,6 +135,7 @@ func FuzzAuthenticPackets(f *testing.F) {
 			if sent.from == from.addr && sent.To == to.addr {
 				to.take(from.addr, r.edit(sent.Bytes, func(p *wire.Packet) {
 					p.Counter, p.Kind, p.Options, p.Body = p.Counter+1, election.Kind(kind), options, body
+					p.IsShort, p.From = false, []byte(from.id) // or the body would be read as a patch
 				}))
 				break
 			}
