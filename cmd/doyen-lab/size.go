@@ -49,6 +49,7 @@ within --airtime. The times are in beats until all nodes agree: the median of th
 	flags.StringVar(&f.loss, "loss", "0", "`share` of packets or pieces lost, as 0.05 or 5%")
 	flags.StringVar(&f.airtime, "airtime", "3%", "`share` of the channel that the idle group may take")
 	flags.DurationVar(&f.Beat, "heartbeat", 0, "measure this beat, and do not look for one")
+	flags.DurationVar(&f.Backlog, "backlog", 0, "a packet that would wait longer for the channel is dropped (default one beat)")
 	flags.IntVar(&f.trials, "trials", 20, "trials of each row")
 	return c
 }
@@ -102,6 +103,7 @@ func (f *sizeFlags) groups() (groups []sizing.Group, err error) {
 	}
 	return groups, cmp.Or(err,
 		flagWithin("trials", f.trials, 1, maxSizeTrials),
+		flagWithin("backlog", f.Backlog, 0, engine.MaxHeartbeat),
 		flagWithin("id-bytes", f.IDBytes, 0, election.MaxID),
 		flagWithin("meta", len(f.Meta), 0, election.MaxMeta),
 		flagWithin("max-packet", cmp.Or(f.MaxPacket, wire.MaxPacket), wire.MinPacket, wire.MaxPacket),

@@ -18,8 +18,8 @@ const (
 	pieceMACSize = 8
 	maxPieces    = 64 // one bit each in a word
 
-	// A [Joiner] holds so many packets from each of so many senders: 2.5 MB at the very most.
-	joinSenders, joinPackets = 256, 8
+	// A [Joiner] holds so many packets from each of so many senders: 10 MB at the very most.
+	joinSenders, joinPackets = 256, 32
 )
 
 // ErrStalePiece is the error for a piece that has come before, or whose packet has been given up.
@@ -50,6 +50,11 @@ func Pieces(length, limit int) int {
 
 // IsPiece reports that a datagram is for [Keyring.OpenPiece], and not for [Keyring.Open].
 func IsPiece(datagram []byte) bool { return hasMagic(datagram, pieceMagic) }
+
+// IsLaterPiece reports that a datagram is a piece, but not a packet's first, for tools that count whole packets.
+func IsLaterPiece(datagram []byte) bool {
+	return IsPiece(datagram) && len(datagram) >= pieceHeader && datagram[pieceHeader-2] != 0
+}
 
 // SealPiece appends one of count pieces of a sealed packet to dst, signed with the first key.
 func (k *Keyring) SealPiece(dst, packet []byte, label uint64, index, count int) []byte {

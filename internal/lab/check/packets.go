@@ -1,6 +1,9 @@
 package check
 
-import "github.com/doyen/doyen/internal/lab/sim"
+import (
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/wire"
+)
 
 // Loss excuses nothing until packets are really lost, nor a narrow channel until they really wait. So the
 // checker follows their fates.
@@ -22,7 +25,9 @@ type fade struct {
 func (c *Checker) onPacket(p sim.Packet) {
 	switch p.Fate {
 	case sim.Sent:
-		c.spent.packets++
+		if !wire.IsLaterPiece(p.Bytes) {
+			c.spent.packets++
+		}
 	case sim.Delivered:
 		c.noteDelivery(p)
 	case sim.Lost:

@@ -2,6 +2,7 @@
 package sizing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,6 +36,7 @@ type Group struct {
 	Multicast bool
 	Loss      float64 // of each piece
 	Beat      time.Duration
+	Backlog   time.Duration // a packet that would wait longer for the air is dropped; zero means a beat
 }
 
 // The parts of a trial, in beats.
@@ -60,9 +62,8 @@ func (g Group) Start(seed uint64) (*sim.Sim, error) {
 	}
 	link := sim.LAN
 	link.Loss = g.Loss
-	return sim.New(sim.Config{
-		Seed: seed, Nodes: nodes, Link: link, Multicast: g.Multicast, MTU: g.MaxPacket, Radio: sim.Radio{BitsPerSecond: g.BitsPerSecond},
-	})
+	radio := sim.Radio{BitsPerSecond: g.BitsPerSecond, Backlog: cmp.Or(g.Backlog, g.Beat)}
+	return sim.New(sim.Config{Seed: seed, Nodes: nodes, Link: link, Multicast: g.Multicast, MTU: g.MaxPacket, Radio: radio})
 }
 
 // pad lengthens an id with digits that differ between nodes, as a serial number's do.

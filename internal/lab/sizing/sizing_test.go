@@ -77,6 +77,8 @@ func TestIdleBytesForEachBeatAndFollower(t *testing.T) {
 }
 
 func TestThirteenLoRaNodes(t *testing.T) {
+	lora := lora
+	lora.Backlog = 5 * time.Second // a harsher queue than the advice, and that of a scenario file
 	if r := measure(t, lora); r.First.Max > 8 || r.Failover.Max > 3 || r.Airtime > 0.03 || r.FalseLeaders > 0 {
 		t.Errorf("with no loss: %+v", r)
 	}
