@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# The adapters for other libraries, which are modules of their own. Their tests use only simulated time.
+# ci: aside
+set -euo pipefail
+for module in examples/gocron examples/controller-runtime; do
+  (
+    cd "$module"
+    go mod tidy -diff
+    golangci-lint run ./...
+    go test ./...
+  )
+done
