@@ -44,11 +44,12 @@ func newSoakCommand() *cobra.Command {
 		Short: "Search random fault schedules for a broken promise",
 		Long: `Each seed draws a group, a topology, ranks and faults. A checker that knows the true links and the fate
 of every packet judges each change of leader. A failure is shrunk to a small scenario file, and the exit
-status is 1. There are three kinds of seed:
+status is 1. There are four kinds of seed:
 
   storm    2 to 50 nodes under faults that overlap, for 500 beats
   single   one fault at a time, with bounds on time, packets and promotions
-  field    what real groups have: narrow channels, slow hosts, hundreds of nodes, clones, new keys`,
+  field    what real groups have: narrow channels, slow hosts, hundreds of nodes, clones, new keys
+  seats    2 to 9 nodes that offer seats, under either kind of fault`,
 		Example: "  doyen-lab soak --seeds 1000\n  doyen-lab soak --kind single --mode majority --shrink 0\n  doyen-lab soak --start 42 --seeds 1 --print > seed-42.toml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
@@ -57,7 +58,7 @@ status is 1. There are three kinds of seed:
 	flags.IntVar(&c.Seeds, "seeds", 1000, "how many seeds to try")
 	flags.Uint64Var(&c.Start, "start", 1, "the first seed")
 	flags.StringVar(&c.mode, "mode", "partition", "partition; majority for leases, failing disks and changing voters; or mixed for both, beside the previous release")
-	flags.StringVar(&c.kind, "kind", "storm", "storm, single or field")
+	flags.StringVar(&c.kind, "kind", "storm", "storm, single, field or seats")
 	flags.IntVar(&c.list, "list", 10, "how many failures of each rule to list")
 	flags.BoolVar(&c.FailFast, "fail-fast", false, "stop at the first failure")
 	flags.IntVar(&c.shrink, "shrink", 1, "how many failures of each rule to shrink to a scenario file")
@@ -72,22 +73,21 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 	c.mode, c.kind = strings.ToLower(c.mode), strings.ToLower(c.kind)
 	for _, kind := range soak.Kinds() {
 		if kind.Name == c.kind {
-			c.Draw = map[string]func(uint64) *scenario.Scenario{"partition": kind.Partition, "majority": kind.Majority}[c.mode]
+			c.Draw = map[string]func(uint64) *scenario.Scenario{"partition": kind.Partition, "majority": kind.Majority, "mixed": kind.Mixed}[c.mode]
 		}
 	}
 	if c.mode == "mixed" {
 		if _, err := release.Previous(); err != nil {
 			return err
 		}
-		c.Draw = soak.DrawMixed
 	}
 	switch {
 	case !slices.Contains([]string{"partition", "majority", "mixed"}, c.mode):
 		return fmt.Errorf("--mode: %q is unknown; use partition, majority or mixed", c.mode)
-	case c.mode == "mixed" && c.kind != soak.Kinds()[0].Name:
-		return errors.New("--kind: mixed mode draws seeds of its own; drop this flag")
+	case c.mode == "mixed" && c.Draw == nil:
+		return errors.New("--kind: mixed mode has only storm and seats; use one of those")
 	case c.Draw == nil:
-		return fmt.Errorf("--kind: %q is unknown; use storm, single or field", c.kind)
+		return fmt.Errorf("--kind: %q is unknown; use storm, single, field or seats", c.kind)
 	case c.list < 0:
 		return fmt.Errorf("--list: %d is out of range; use 0 or more", c.list)
 	case c.Seeds < 1 || c.Seeds > maxSeeds:

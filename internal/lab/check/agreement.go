@@ -204,6 +204,7 @@ func (c *Checker) scheduleAudits() {
 			c.judgeIslands()
 		}
 		c.judgeTraffic()
+		c.judgeSeating()
 		c.sim.At(c.sim.Now()+c.pace.beat, audit)
 	}
 	c.sim.At(c.sim.Now()+c.pace.beat, audit)
@@ -321,6 +322,10 @@ func (c *Checker) Settle() bool {
 	settled := func() bool { return !c.anyIsland(c.unsettled) && !c.anyStranded() }
 	c.sim.RunFor(0)
 	c.sim.RunUntil(maxDeadlines*c.Deadline(), func() bool { return settled() || c.audit.blamed })
+	if settled() && c.hasSeats() {
+		c.settleSeats()
+		c.sim.RunUntil(maxDeadlines*c.Deadline(), func() bool { return settled() || c.audit.blamed })
+	}
 	return settled()
 }
 

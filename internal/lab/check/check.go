@@ -55,11 +55,12 @@ type Checker struct {
 	adaptive bool
 	nodes    []node
 	history
-	pace   pace
-	audit  audit
-	spent  spending
-	leases leases
-	clones clones
+	pace    pace
+	audit   audit
+	spent   spending
+	leases  leases
+	clones  clones
+	seating seating
 
 	tally      Tally
 	violations []Violation
@@ -79,6 +80,7 @@ func Watch(s *sim.Sim) *Checker {
 	s.At(0, func() { c.islands() })
 	s.Observe(sim.Observer{Packet: c.onPacket, Event: c.onEvent, Change: c.onChange})
 	c.watchLeases()
+	c.watchSeats()
 	c.scheduleAudits()
 	return c
 }

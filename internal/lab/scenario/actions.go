@@ -62,6 +62,9 @@ var actions = map[string]action{
 	"drift":    {needs: []string{"nodes", "drift"}, do: steer(func(d deed, i int) error { d.Sim.SetDrift(i, *d.Drift); return nil }), does: "make the clock of {nodes} drift by {drift} ppm"},
 	"disk":     {needs: []string{"nodes", "disk"}, do: setDisk(false), undo: setDisk(true), does: "change the disk of {nodes}", undoes: "restore the disk of {nodes}"},
 
+	"offer":    {needs: []string{"nodes", "seats"}, allows: []string{"priority"}, do: steer(deed.offer), undo: steer(deed.withdraw), does: "have {nodes} offer {seats}", undoes: "have {nodes} withdraw from {seats}"},
+	"withdraw": {needs: []string{"nodes", "seats"}, do: steer(deed.withdraw), undo: steer(deed.offer), does: "have {nodes} withdraw from {seats}", undoes: "have {nodes} offer {seats}"},
+
 	"survey":    {needs: someNodes, do: steer(deed.survey), does: "have {nodes} survey the links"},
 	"interrupt": {needs: someNodes, do: each((*sim.Sim).Interrupt), does: "crash {nodes} part way through a burst of packets"},
 	"renumber":  {needs: someNodes, do: steer(deed.renumber), does: "give {nodes} a new address"},
@@ -166,7 +169,7 @@ func (d deed) words(template string) string {
 	return strings.NewReplacer(
 		"{nodes}", d.list(d.nodes), "{links}", links, "{heir}", heir, "{groups}", strings.Join(groups, " | "),
 		"{link}", d.link.written.String(), "{place}", fmt.Sprintf("(%g, %g)", d.place.X, d.place.Y),
-		"{keys}", fmt.Sprint(d.Keys), "{priority}", number(d.Priority), "{drift}", number(d.Drift),
+		"{seats}", strings.Join(d.Seats, ", "), "{keys}", fmt.Sprint(d.Keys), "{priority}", number(d.Priority), "{drift}", number(d.Drift),
 	).Replace(template)
 }
 

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,12 +34,17 @@ func (r *reader) expectation(key string, e Expect) *expectation {
 	if e.Promotions != nil {
 		r.number(key+"promotions", *e.Promotions, 0, MaxBeats)
 	}
+	if e.Takings != nil {
+		r.number(key+"takings", *e.Takings, 0, MaxBeats)
+	}
+	r.nodes(key+"holders", slices.Sorted(maps.Values(e.Holders)))
 	return x
 }
 
 // seen is what has happened since the last expectation.
 type seen struct {
 	promotions int
+	takings    int // of seats
 	changes    int // of who leads
 	merged     map[[2]string]bool
 }
@@ -72,7 +78,7 @@ func (r *Run) shortfall(x *expectation) string {
 	case x.Merged != nil && r.config.Nodes[0].Algorithm.Adaptive && !r.seen.merged[[2]string(x.Merged)]:
 		return fmt.Sprintf("expected %s to hear that the island of %s has joined", x.Merged[0], x.Merged[1])
 	}
-	return ""
+	return r.seatShortfall(x)
 }
 
 func (r *Run) expect(x *expectation) {
@@ -88,6 +94,9 @@ func (r *Run) expect(x *expectation) {
 		limit := x.within
 		if x.Within == "" {
 			limit = r.Checker.Deadline() + 2*r.Beat + max(r.quietAt-began, 0)
+			if x.ofSeats() {
+				limit += r.Checker.SeatDeadline()
+			}
 		}
 		if s.Now() >= began+limit {
 			break
@@ -108,6 +117,9 @@ func (r *Run) expect(x *expectation) {
 	}
 	if problem == "" && x.Promotions != nil && r.seen.promotions > *x.Promotions {
 		problem = fmt.Sprintf("expected at most %d promotions, but there were %d", *x.Promotions, r.seen.promotions)
+	}
+	if problem == "" && x.Takings != nil && r.seen.takings > *x.Takings {
+		problem = fmt.Sprintf("expected seats to be taken at most %d times, but they were %d times", *x.Takings, r.seen.takings)
 	}
 	m.Text = outcome
 	if problem != "" {

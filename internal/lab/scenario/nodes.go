@@ -75,6 +75,7 @@ func (r *reader) apply(table string, s Settings, nodes []sim.Node, chosen []int,
 		r.fail(table+"mode", "mode: %q is unknown; use partition or majority", s.Mode)
 	}
 	r.nodes(table+"voters", s.Voters)
+	r.applySeats(table, s, nodes, chosen)
 	roster := rosters.chooser(table+"peers", s.Peers)
 	for _, i := range chosen {
 		n := &nodes[i]

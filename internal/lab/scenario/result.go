@@ -59,6 +59,7 @@ const (
 	Fault     MomentKind = "fault"
 	Promotion MomentKind = "promotion"
 	Demotion  MomentKind = "demotion"
+	Seated    MomentKind = "seat"
 	Met       MomentKind = "met"
 	Unmet     MomentKind = "unmet"
 	Omitted   MomentKind = "omitted"

@@ -90,7 +90,7 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 	if s.Planned {
 		run.Checker.DemandHandovers()
 	}
-	run.Sim.Observe(sim.Observer{Event: run.onEvent, Change: run.onChange})
+	run.Sim.Observe(sim.Observer{Event: run.onEvent, Seat: run.onSeat, Change: run.onChange})
 	return run, nil
 }
 

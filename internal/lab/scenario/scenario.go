@@ -52,6 +52,12 @@ type Settings struct {
 	Lease        Span    `toml:"lease,omitempty"`
 	Peers        Names   `toml:"peers,omitempty"` // whom it is told of: some ids, "all" or "neighbours"
 
+	// The seats that it offers. A table for some nodes adds to those of every node.
+	Seats        Names `toml:"seats,omitempty"`
+	Shards       int   `toml:"shards,omitempty"` // so many more, named s1, s2 and so on
+	SeatPriority *int  `toml:"seat-priority,omitempty"`
+	Pinned       bool  `toml:"pinned,omitempty"`
+
 	CloneOf string `toml:"clone-of,omitempty"` // the node whose id it runs under
 	Start   Span   `toml:"start,omitempty"`    // or "never"
 	Drain   Span   `toml:"drain,omitempty"`
@@ -100,6 +106,7 @@ type Step struct {
 	Release  string    `toml:"release,omitempty"`
 	Keys     []int     `toml:"keys,omitempty"`
 	Place    []float64 `toml:"place,omitempty"`
+	Seats    Names     `toml:"seats,omitempty"`
 
 	// These run on while later steps go ahead.
 	For   Span `toml:"for,omitempty"` // then it is undone
@@ -119,6 +126,10 @@ type Expect struct {
 	Steady Span `toml:"steady,omitempty"`
 	// Promotions is the most nodes that begin to lead, from the last expectation to the end of this one.
 	Promotions *int `toml:"promotions,omitempty"`
+
+	// With either of these it also waits until every seat has one holder.
+	Holders map[string]string `toml:"holders,omitempty"` // of some seats
+	Takings *int              `toml:"takings,omitempty"` // the most times that work starts in a seat, counted as promotions are
 }
 
 // Span is a length of time, such as "250ms" or "3 beats".

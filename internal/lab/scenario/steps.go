@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/seats"
 	"github.com/doyen/doyen/internal/lab/sim"
 	"github.com/doyen/doyen/internal/lab/topology"
 	"github.com/doyen/doyen/internal/wire"
@@ -35,6 +36,7 @@ type step struct {
 	lease        time.Duration
 	release      sim.Release
 	place        topology.Point
+	offers       []seats.Offer
 	expectation  *expectation
 }
 
@@ -166,6 +168,7 @@ func (r *reader) readArguments(key string, st *step) {
 		st.disk = r.disk(key+"disk", *st.Disk)
 	}
 	r.nodes(key+"voters", st.Voters)
+	st.offers = r.offers(key, st.Seats, st.Priority, false)
 	st.lease, st.release = r.span(key+"lease", st.Lease), r.release(key+"release", st.Release)
 	if st.Place != nil {
 		st.place = r.place(key+"place", st.Place)

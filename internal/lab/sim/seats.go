@@ -71,6 +71,9 @@ func (s *Sim) Offers(i int) []seats.Offer { return s.nodes[i].spec.Seats }
 
 // Offer has node i offer a seat, or change its offer, now and after every start.
 func (s *Sim) Offer(i int, o seats.Offer) error {
+	if !s.Settings(i).Algorithm.Adaptive {
+		return engine.ErrNoSeats
+	}
 	if err := engine.CheckOffer(o); err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (d *drawing) rest() scenario.Step { return scenario.Step{After: d.ticks(70*
 // the fault is that release's own, and no later one can mend it. The draws keep to what that release
 // assumes for P6, so a breach of that is never excused.
 func (s Soak) inherited(seed uint64, promise check.Promise) bool {
-	if promise == check.Exclusion {
+	if promise == check.Exclusion || promise == check.SeatExclusion {
 		return false
 	}
 	old := s.Scenario(seed)

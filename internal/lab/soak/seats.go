@@ -1,0 +1,84 @@
+package soak
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/doyen/doyen/internal/lab/scenario"
+)
+
+// DrawSeats makes the scenario that a seed stands for with seats, in partition mode. Even seeds have faults that
+// overlap. Odd ones have nodes that join, leave and die one at a time, which is where S2 binds.
+func DrawSeats(seed uint64) *scenario.Scenario {
+	d := newDrawing(seed)
+	if seed%2 == 1 {
+		return withSeats(seed, d.comingsAndGoings())
+	}
+	d.end = majorityBeats * beat
+	d.drawNetwork(d.fewNodes())
+	d.drawRanks()
+	d.drawHosts()
+	d.drawTimeline()
+	return withSeats(seed, d.finish())
+}
+
+// DrawSeatsMajority is [DrawSeats] in majority mode. Three seeds in four have all the faults of [DrawMajority].
+func DrawSeatsMajority(seed uint64) *scenario.Scenario {
+	if seed%4 != 1 {
+		return withSeats(seed, DrawMajority(seed))
+	}
+	d := newDrawing(seed)
+	d.Mode = "majority"
+	return withSeats(seed, d.comingsAndGoings())
+}
+
+// DrawSeatsMixed adds nodes of the previous release, in each mode in turn. Their voters soon forget a longer period,
+// so S5 assumes that no lease is shortened beside them.
+func DrawSeatsMixed(seed uint64) *scenario.Scenario {
+	if seed%2 == 0 {
+		return mix(seed, DrawSeats(seed))
+	}
+	s := spareDisks(DrawMajority(seed))
+	s.Steps = slices.DeleteFunc(s.Steps, func(step scenario.Step) bool { return step.Do == "configure" && step.Lease != "" })
+	return mix(seed, withSeats(seed, s))
+}
+
+func (d *drawing) fewNodes() int { return oneOf(d, 2, 3, 3, 4, 5, d.between(4, 9)) }
+
+func (d *drawing) comingsAndGoings() *scenario.Scenario {
+	d.drawGroup(max(d.fewNodes(), 3))
+	d.drawEpisodes(d.between(1, 2), []episode{
+		mended("crash", "start"), mended("crash", "start"), mended("kill", "start"), mended("stop", "start"),
+		mended("fail", "recover"), alone(once("restart")), alone((*drawing).resign),
+	})
+	return d.finish()
+}
+
+// withSeats has the nodes offer a few seats, not all alike, and change some offers amid the faults.
+func withSeats(seed uint64, s *scenario.Scenario) *scenario.Scenario {
+	d := &drawing{Rand: rand.New(rand.NewPCG(seed, 1)), Scenario: s, end: majorityBeats * beat}
+	var all scenario.Names
+	for i := range oneOf(d, 1, 2, 3, d.between(3, 12)) {
+		all = append(all, fmt.Sprint("job-", i))
+	}
+	some := func() scenario.Names {
+		d.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		return slices.Clone(all[:d.between(1, len(all))])
+	}
+	if d.percent(70) {
+		d.Seats, d.Pinned = slices.Clone(all), d.percent(15)
+	}
+	for _, id := range d.Nodes {
+		if d.Seats == nil || d.percent(15) {
+			offers := scenario.Settings{Seats: some(), SeatPriority: oneOf(d, nil, d.priority()), Pinned: d.percent(5)}
+			d.Node = append(d.Node, scenario.Node{ID: scenario.Names{id}, Settings: offers})
+		}
+	}
+	for range oneOf(d, 0, 0, 0, 1, 4) {
+		d.interject(oneOf(d,
+			scenario.Step{Do: "withdraw", Nodes: d.target(), Seats: some(), For: d.lengthOrForever()},
+			scenario.Step{Do: "offer", Nodes: d.target(), Seats: some(), Priority: d.priority()}))
+	}
+	return s
+}
