@@ -103,7 +103,7 @@ func (n *Node) settle(now time.Duration) {
 	for n.releaseSeats(now) {
 		n.flush(now)
 	}
-	if n.closing && !n.engine.Parting() {
+	if n.closing && !n.engine.Parting() || n.challenges > 0 {
 		n.changed.Broadcast()
 	}
 	n.lists.follow(n.engine.Revision(), n.current.Seq)

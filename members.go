@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/doyen/doyen/internal/election/group"
 )
@@ -23,6 +24,7 @@ type Member struct {
 	// Release is the version of Doyen that it runs. It is empty, and the meta and the rank are unknown, for a node
 	// of a release that has no table of members.
 	Release string
+	Remark  string // see [Node.SetRemark]
 }
 
 // Members lists the island's live members by id, this node and relayed ones included, up to 1,024. Every node keeps
@@ -38,10 +40,19 @@ func (n *Node) Members() []Member {
 	for _, m := range n.engine.Members() {
 		list = append(list, Member{
 			ID: m.ID, Meta: m.Meta, Tier: m.Tier, Priority: m.Priority, Eligible: m.Fit(), Why: whyUnfit(m),
-			Witness: m.Witness, Standby: m.Standby, Hops: m.Hops, Release: m.Release,
+			Witness: m.Witness, Standby: m.Standby, Hops: m.Hops, Release: m.Release, Remark: m.Remark,
 		})
 	}
 	return list
+}
+
+// MaxRemark is the limit of [Node.SetRemark], in bytes.
+const MaxRemark = group.MaxRemark
+
+// SetRemark changes what the other members can read in this node's [Member.Remark], such as what an operator should
+// mend here. Every change goes to every member, so it is for text that is short and seldom changes.
+func (n *Node) SetRemark(remark string) error {
+	return n.steer(func(now time.Duration) error { return n.engine.SetRemark(now, remark) })
 }
 
 func whyUnfit(m group.Member) string {
@@ -65,6 +76,7 @@ type SeatState struct {
 	Token  uint64 // of the holder's term; 0 in partition mode
 	Meta   string // the holder's Config.Meta
 	Moving bool   // the holder is draining it, for a planned move
+	Spare  bool   // an eligible member other than the holder offers it
 	Why    string // it has no holder
 }
 

@@ -44,16 +44,17 @@ type Node struct {
 	closing    bool // Close has been called
 	stopped    bool // and the handover is over
 
-	view     election.View // the engine's, as last published
-	current  Event         // the last change
-	watchers map[chan Event]func() bool
-	reign    *reign // nil unless leading
-	stands   int    // calls of Stand in progress
-	leads    int    // calls of Lead in progress
-	jobs     map[*job]struct{}
-	seats    seatHolds
-	lists    listWatch
-	tripwire tripwires
+	view       election.View // the engine's, as last published
+	current    Event         // the last change
+	watchers   map[chan Event]func() bool
+	reign      *reign // nil unless leading
+	stands     int    // calls of Stand in progress
+	leads      int    // calls of Lead in progress
+	challenges int    // calls of AwaitOtherHolder in progress
+	jobs       map[*job]struct{}
+	seats      seatHolds
+	lists      listWatch
+	tripwire   tripwires
 
 	arrivals   uint64
 	sendErrors uint64

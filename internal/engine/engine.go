@@ -29,6 +29,7 @@ type Engine struct {
 	surveyor  *survey.Surveyor
 	group     *group.Node // nil unless the algorithm is mesh
 	holder    *seats.Holder
+	remark    string // see SetRemark
 	parting   parting
 
 	start, now Time

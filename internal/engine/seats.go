@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/doyen/doyen/internal/election"
@@ -30,7 +31,7 @@ func (e *Engine) profile() group.Profile {
 	c := &e.config
 	p := group.Profile{
 		Tier: c.Tier, Priority: c.Priority, Witness: c.Witness, Ineligible: c.Ineligible, Standby: c.Standby,
-		Meta: c.Meta, Release: clip(c.Version, group.MaxRelease),
+		Meta: c.Meta, Remark: e.remark, Release: clip(c.Version, group.MaxRelease),
 	}
 	if c.Ineligible {
 		p.Why = clip(e.symptoms.unfit, group.MaxWhy)
@@ -120,6 +121,31 @@ func (e *Engine) SetMeta(now Time, meta string) error {
 		a.SetMeta(meta)
 		return nil
 	})
+}
+
+// SetRemark changes what this node says of itself in the table of members.
+func (e *Engine) SetRemark(now Time, remark string) error {
+	if len(remark) > group.MaxRemark {
+		return &ConfigError{"Remark", fmt.Sprintf("it is %d bytes long, but the limit is %d; shorten it", len(remark), group.MaxRemark)}
+	}
+	return e.steer(now, func(election.Adaptive) error { e.remark = remark; return nil })
+}
+
+// Challenge returns a function that names another node once that is known to have held a seat since now or, given
+// no seat, to have led.
+func (e *Engine) Challenge(now Time, seat string) (proved func() string) {
+	if asked := e.group; asked != nil {
+		var c group.Challenge
+		e.notify(now, func(election.Adaptive, Time) { c = asked.Challenge(now, seat) })
+		return func() string { return asked.Proved(c, seat) }
+	}
+	// Under Bully and Ring the leader speaks to every node. Half a beat is left for a packet that was on its way.
+	return func() string {
+		if leader := e.view.Leader; seat == "" && leader != "" && leader != e.config.ID && (network{e}).Link(leader).LastHeard > now+e.config.Heartbeat/2 {
+			return leader
+		}
+		return ""
+	}
 }
 
 // Petition asks the leader to resign, from any other node.

@@ -80,6 +80,7 @@ func (d *directory) read(now Time, subtree *replica.Table, id string) {
 		return
 	}
 	delete(d.awaited, id)
+	d.takeChallenge(m)
 	if m.petition.leader != 0 {
 		d.petition, m.petition = m.petition, petition{}
 	}

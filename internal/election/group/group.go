@@ -41,6 +41,7 @@ type Node struct {
 	uplink    *edge         // nil unless following
 	directory *directory    // nil unless elected
 	contact   contact
+	sighting  sighting
 	renewal   seats.Renewal // the newest; zero if there has been none
 	post      post
 
@@ -83,6 +84,9 @@ func (n *Node) follow(now Time) {
 		}
 	}
 	beat := t.Seq != old.Seq || reigned
+	if beat && !reigned {
+		n.sight()
+	}
 	if opened := n.takeEarlyNote(); beat || t.Children != old.Children+opened {
 		n.sweep()
 	}
@@ -223,7 +227,7 @@ func (n *Node) review(beat bool) {
 	if n.settings.Lease == nil && (n.tree.TooSmall || n.contact.cutOff) {
 		n.holder.LoseAll() // there is no lease to run out
 	}
-	if n.holder.HasNews() {
+	if n.echo(); n.holder.HasNews() {
 		n.tellSoon()
 	}
 }

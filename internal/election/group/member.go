@@ -12,8 +12,9 @@ import (
 // Limits of the table of members.
 const (
 	MaxMembers = 1024
-	MaxWhy     = 200 // bytes in the reason why a member may not lead
-	MaxRelease = 48  // bytes in the name of a release
+	MaxWhy     = 200  // bytes in the reason why a member may not lead
+	MaxRemark  = 1024 // bytes
+	MaxRelease = 48   // bytes in the name of a release
 )
 
 // Profile is what a node says of itself.
@@ -25,6 +26,7 @@ type Profile struct {
 	Why            string // it is not eligible
 	Meta           string
 	Release        string
+	Remark         string
 }
 
 // Member is one live node.
@@ -36,8 +38,10 @@ type Member struct {
 	Stopping bool
 	Hearsay  bool // only its parent has spoken for it, as for a node of release 827099c
 
-	left     bool // this is its last word
-	petition petition
+	left       bool // this is its last word
+	petition   petition
+	challenges uint64 // that it has made
+	echo       string // of the leader's nonce
 }
 
 // Fit reports that the member may lead and hold seats.
@@ -93,10 +97,10 @@ func (m Member) encode() string {
 		}
 	}
 	var b []byte
-	for _, n := range [...]uint64{flags, uint64(m.Tier), uint64(m.Priority), uint64(m.Hops)} {
+	for _, n := range [...]uint64{flags, uint64(m.Tier), uint64(m.Priority), uint64(m.Hops), m.challenges} {
 		b = binary.AppendUvarint(b, n)
 	}
-	for _, text := range [...]string{m.Why, m.Meta, m.Release} {
+	for _, text := range [...]string{m.Why, m.Meta, m.Release, m.Remark, m.echo} {
 		b = codec.AppendBytes(b, text)
 	}
 	if b = binary.AppendUvarint(b, uint64(m.petition.leader)); m.petition.leader != 0 {
@@ -114,7 +118,9 @@ func decodeMember(id, value string) (Member, bool) {
 		*set = flags&(1<<i) != 0
 	}
 	m.Tier, m.Priority, m.Hops = r.Int(election.MaxTier), r.Int(election.MaxPriority), r.Int(message.MaxHops)
+	m.challenges = r.Uvarint(math.MaxUint64)
 	m.Why, m.Meta, m.Release = string(r.Bytes(MaxWhy)), string(r.Bytes(election.MaxMeta)), string(r.Bytes(MaxRelease))
+	m.Remark, m.echo = string(r.Bytes(MaxRemark)), string(r.Bytes(8))
 	if m.petition.leader = election.Boot(r.Uvarint(math.MaxUint64)); m.petition.leader != 0 {
 		m.petition.term, m.petition.heir = r.Uvarint(math.MaxUint64), string(r.Bytes(election.MaxID))
 	}

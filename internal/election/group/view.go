@@ -44,6 +44,7 @@ type Seat struct {
 	Token  uint64 // zero in partition mode
 	Meta   string // the holder's
 	Moving bool   // the holder is draining it, for a planned move
+	Spare  bool   // a fit member other than the holder offers it
 	Why    string // there is no holder
 }
 
@@ -55,7 +56,7 @@ func (n *Node) Seats() []Seat {
 		metas[m.ID] = m.Meta
 	}
 	for name, row := range seats.Rows(&n.table) {
-		s := Seat{Name: name}
+		s := Seat{Name: name, Spare: row.Spare}
 		switch mine := row.Holder == n.self.ID; {
 		case mine && n.holder.Holds(name) && row.Renewed(), doubt == "" && !mine && row.Renewed():
 			s.Holder, s.Meta, s.Moving = row.Holder, metas[row.Holder], row.State == seats.Moving

@@ -198,7 +198,7 @@ func (a *Allocator) confirm(now Time, m *member, gathering bool) (fit bool) {
 		default:
 			continue
 		}
-		s.Row = Row{Granted, m.ID, m.Boot, hold.Token}
+		s.Row = Row{State: Granted, Holder: m.ID, Boot: m.Boot, Token: hold.Token}
 	}
 	return fit
 }

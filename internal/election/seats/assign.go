@@ -28,7 +28,8 @@ func (a *Allocator) assign(now Time, ids []string) (fit bool) {
 		if slots[i].member != nobody {
 			to = a.members[ids[slots[i].member]]
 		}
-		switch s := a.seats[name]; {
+		s := a.seats[name]
+		switch {
 		case s.Holder == "" && demands[name] == nil:
 			delete(a.seats, name)
 			if a.table.Set(seatPrefix+name, ""); !fit {
@@ -39,6 +40,7 @@ func (a *Allocator) assign(now Time, ids []string) (fit bool) {
 		case s.State == Granted && to != nil && to.ID != s.Holder && !a.ledger.waits(now) && !a.ledger.overflows():
 			s.State, s.heir = Moving, to.ID
 		}
+		s.Spare = slices.ContainsFunc(slots[i].bids, func(b bid) bool { return ids[b.member] != s.Holder })
 	}
 	return fit
 }
@@ -95,6 +97,6 @@ func (a *Allocator) grant(now Time, s *seat, to *member) {
 	case now < s.freeAt || l.waits(now) || l.exhausted():
 		s.State = Waiting
 	default:
-		s.Row, s.heir = Row{Granted, to.ID, to.Boot, l.mint(to.seen)}, ""
+		s.Row, s.heir = Row{State: Granted, Holder: to.ID, Boot: to.Boot, Token: l.mint(to.seen)}, ""
 	}
 }

@@ -68,6 +68,7 @@ type Row struct {
 	Holder string
 	Boot   election.Boot
 	Token  uint64 // in partition mode it only tells one grant from another
+	Spare  bool   // a fit member other than the holder offers the seat
 }
 
 // Renewed reports that a renewal extends the row's hold.
@@ -99,8 +100,11 @@ func Rows(t *replica.Table) iter.Seq2[string, Row] {
 	}
 }
 
+// Lookup returns one seat's row, which has no holder if the table lacks it.
+func Lookup(t *replica.Table, seat string) Row { return decodeRow(t.Get(seatPrefix + seat)) }
+
 func (r Row) encode() string {
-	b := []byte{byte(r.State)}
+	b := []byte{byte(withFlag(uint64(r.State), r.Spare))}
 	if r.Holder != "" {
 		b = binary.BigEndian.AppendUint64(b, uint64(r.Boot))
 		b = codec.AppendBytes(binary.AppendUvarint(b, r.Token), r.Holder)
@@ -111,7 +115,8 @@ func (r Row) encode() string {
 // decodeRow reads what it cannot understand as a seat with no holder.
 func decodeRow(value string) (row Row) {
 	r := codec.NewReader([]byte(value))
-	if row.State = State(r.Int(int(states - 1))); row.State <= Expiring {
+	first := r.Uvarint(withFlag(uint64(states-1), true))
+	if row.State, row.Spare = State(first>>1), first&1 != 0; row.State <= Expiring {
 		row.Boot, row.Token, row.Holder = election.Boot(r.Uint64()), r.Uvarint(1<<53), string(r.Bytes(election.MaxID))
 	}
 	if r.Err() != nil {
