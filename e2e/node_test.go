@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -183,10 +184,26 @@ func get(dial dialer, url string, timeout time.Duration) (status int, body strin
 	return response.StatusCode, string(text), err
 }
 
-// resign runs `doyen resign` on the node's host.
+// doyen runs a subcommand on the node's host, against its daemon. It must succeed.
+func (n *node) doyen(args ...string) string {
+	n.group.Helper()
+	out, err := n.command(slices.Concat([]string{n.binary}, args, []string{"--http", n.httpAddr()})...).CombinedOutput()
+	if err != nil {
+		n.group.Fatalf("doyen %v on %s: %v: %s", args, n, err, out)
+	}
+	return string(out)
+}
+
+// awaitOutput repeats a subcommand until it prints a line that matches.
+func (n *node) awaitOutput(pattern string, args ...string) {
+	n.group.Helper()
+	n.group.await(fmt.Sprintf("%q from doyen %v on %s", pattern, args, n), func() bool {
+		time.Sleep(beat)
+		return regexp.MustCompile(pattern).MatchString(n.doyen(args...))
+	})
+}
+
 func (n *node) resign() {
 	n.group.Helper()
-	if out, err := n.command(n.binary, "resign", "--http", n.httpAddr()).CombinedOutput(); err != nil {
-		n.group.Fatalf("doyen resign: %v: %s", err, out)
-	}
+	n.doyen("resign")
 }

@@ -26,12 +26,43 @@ func (g *group) recipes(language string, oldNew ...string) (blocks []string) {
 	return blocks
 }
 
+// recipe returns the first code block under a heading, with the tests' port and some words replaced.
+func (g *group) recipe(heading, language string, oldNew ...string) string {
+	page, err := os.ReadFile("../docs/recipes.md")
+	g.must(err)
+	match := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```" + language + "\n(.*?)\n```").FindSubmatch(page)
+	if match == nil {
+		g.Fatalf("the recipes have no %s under %q", language, heading)
+	}
+	return strings.NewReplacer(append(oldNew, ":7420", fmt.Sprint(":", udpPort))...).Replace(string(match[1]))
+}
+
+func TestTwoAddressesRecipe(t *testing.T) {
+	g := onLAN(t, 2)
+	a, b := g.nodes[0], g.nodes[1]
+	g.serveIDs()
+	file := g.write("doyen.toml", g.recipe("Two addresses, both in use", "toml"))
+	a.start("--config", file)
+	b.start("--config", file)
+	for _, down := range g.nodes {
+		g.awaitAnswer(a, webIP)
+		g.awaitAnswer(b, mailIP)
+		down.crash()
+		g.awaitAnswer(g.without(down)[0], webIP, mailIP)
+		down.restart()
+	}
+	g.awaitAnswer(b, mailIP)
+}
+
 func TestRecipesPassDoyenCheck(t *testing.T) {
 	g := onLAN(t, 1)
 	n := g.nodes[0]
+	for _, job := range append(jobs, "scheduler") {
+		g.must(os.Chmod(g.write(job, "#!/bin/sh"), 0o700))
+	}
 	for _, recipe := range g.recipes("toml",
 		"/etc/doyen/key", g.path("key"), "/var/lib/doyen", g.path("state"), "wlan0", netns.Interface,
-		"/usr/local/bin/scheduler", "true", "/opt/fleet/coordinator", "true", "base.example.com", g.client.IP.String(),
+		"/usr/local/bin", g.dir, "/opt/fleet/coordinator", "true", "base.example.com", g.client.IP.String(),
 	) {
 		if out, err := n.command(n.binary, "check", "--id", n.id, "--config", g.write("recipe.toml", recipe)).CombinedOutput(); err != nil {
 			t.Errorf("%v: %s\nin:\n%s", err, out, recipe)

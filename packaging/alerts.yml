@@ -41,7 +41,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} knows of no leader, though others in group {{ $labels.group }} do."
       - alert: DoyenNodeUnhealthy
-        expr: doyen_healthy == 0
+        expr: doyen_healthy == 0 unless doyen_standby == 1
         for: 2m
         annotations:
           summary: "{{ $labels.instance }} could not take over: its check, its interface or its command fails."
@@ -59,3 +59,28 @@ groups:
         expr: doyen_last_reload_successful == 0
         annotations:
           summary: "{{ $labels.instance }} refused its new settings, and would not start with them."
+      - alert: DoyenRestartNeeded
+        expr: doyen_restart_needed == 1
+        for: 1h
+        annotations:
+          summary: "{{ $labels.instance }} runs with older settings than its file has; doyen status names them."
+      - alert: DoyenSeatEmpty
+        expr: max by (seat, group, job, site, cluster, namespace) (doyen_seat_has_holder) == 0
+        for: 1m
+        annotations:
+          summary: No node holds seat {{ $labels.seat }} of group {{ $labels.group }}; doyen seats says why.
+      - alert: DoyenSeatSeveralHolders
+        expr: sum by (seat, group, job, site, cluster, namespace) (doyen_seat_is_holder) > 1
+        for: 1m
+        annotations:
+          summary: "{{ $value }} nodes hold seat {{ $labels.seat }}, as group {{ $labels.group }} is split."
+      # Services are often stopped on a node that is on standby.
+      - alert: DoyenSeatUnhealthy
+        expr: doyen_seat_healthy == 0 unless ignoring (seat) doyen_standby == 1
+        for: 2m
+        annotations:
+          summary: "The check, the interface or the command of seat {{ $labels.seat }} fails on {{ $labels.instance }}."
+      - alert: DoyenCommandCrashing
+        expr: increase(doyen_crashes_total[15m]) > 2
+        annotations:
+          summary: "A command keeps ending on {{ $labels.instance }}; doyen history names it, with its status or signal."

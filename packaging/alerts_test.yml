@@ -104,10 +104,14 @@ tests:
         exp_samples:
           - {labels: '{alertname="DoyenNodeDown", job="doyen", instance="a"}', value: 1}
 
-  - name: a standby is unhealthy, beside a witness and one that failed for a minute
+  - name: a follower is unhealthy, beside a witness, a node on standby and one that failed for a minute
     interval: 1m
     input_series:
+      - {series: 'doyen_healthy{instance="follower"}', values: 0x10}
+      - {series: 'doyen_standby{instance="follower"}', values: 0x10}
       - {series: 'doyen_healthy{instance="standby"}', values: 0x10}
+      - {series: 'doyen_seat_healthy{instance="standby", seat="web"}', values: 0x10}
+      - {series: 'doyen_standby{instance="standby"}', values: 1x10}
       - {series: 'doyen_healthy{instance="witness"}', values: 1x10}
       - {series: 'doyen_eligible{instance="witness"}', values: 0x10}
       - {series: 'doyen_healthy{instance="brief"}', values: 1x9 0}
@@ -115,7 +119,7 @@ tests:
       - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples:
-          - {labels: '{alertname="DoyenNodeUnhealthy", instance="standby"}', value: 1}
+          - {labels: '{alertname="DoyenNodeUnhealthy", instance="follower"}', value: 1}
 
   - name: the leader keeps changing at one site
     interval: 1m
@@ -158,3 +162,35 @@ tests:
         exp_samples:
           - {labels: '{alertname="DoyenProblem", instance="a"}', value: 1}
           - {labels: '{alertname="DoyenReloadFailed", instance="b"}', value: 1}
+
+  - name: one seat is empty, one is held twice, one fails its check on a follower and one has just moved
+    interval: 1m
+    input_series:
+      - {series: 'doyen_seat_has_holder{group="g", instance="a", seat="empty"}', values: 0x10}
+      - {series: 'doyen_seat_has_holder{group="g", instance="b", seat="empty"}', values: 0x10}
+      - {series: 'doyen_seat_is_holder{group="g", instance="a", seat="twice"}', values: 1x10}
+      - {series: 'doyen_seat_is_holder{group="g", instance="b", seat="twice"}', values: 1x10}
+      - {series: 'doyen_seat_healthy{group="g", instance="b", seat="sick"}', values: 0x10}
+      - {series: 'doyen_standby{group="g", instance="b"}', values: 0x10}
+      - {series: 'doyen_seat_has_holder{group="g", instance="a", seat="moved"}', values: 1x9 0}
+    promql_expr_test:
+      - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="DoyenSeatEmpty", group="g", seat="empty"}', value: 1}
+          - {labels: '{alertname="DoyenSeatSeveralHolders", group="g", seat="twice"}', value: 1}
+          - {labels: '{alertname="DoyenSeatUnhealthy", group="g", instance="b", seat="sick"}', value: 1}
+
+  - name: a command keeps crashing, another crashed once, and a restart has long been due
+    interval: 1m
+    input_series:
+      - {series: 'doyen_crashes_total{instance="a"}', values: 0x59 1+1x10}
+      - {series: 'doyen_crashes_total{instance="b"}', values: 0x64 1x5}
+      - {series: 'doyen_restart_needed{instance="a"}', values: 0x59 1x10}
+      - {series: 'doyen_restart_needed{instance="b"}', values: 1x70}
+    promql_expr_test:
+      - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="DoyenCommandCrashing", instance="a"}', value: 1}
+          - {labels: '{alertname="DoyenRestartNeeded", instance="b"}', value: 1}

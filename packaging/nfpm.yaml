@@ -23,6 +23,7 @@ contents:
   - {src: packaging/vip.conf, dst: /usr/share/doc/doyen/examples/vip.conf}
   - {src: packaging/polkit.rules, dst: /usr/share/doc/doyen/examples/polkit.rules}
   - {src: packaging/alerts.yml, dst: /usr/share/doc/doyen/examples/alerts.yml}
+  - {src: examples/python/worker.py, dst: /usr/share/doc/doyen/examples/worker.py}
 scripts:
   postinstall: packaging/postinstall.sh
   preremove: packaging/preremove.sh

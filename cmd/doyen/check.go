@@ -9,6 +9,7 @@ import (
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon"
+	"github.com/doyen/doyen/internal/daemon/duty"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -42,7 +43,7 @@ user that runs the node.`,
 }
 
 func printPlan(out io.Writer, plan daemon.Plan, priority int) {
-	c, d := plan.Node, plan.Duty
+	c := plan.Node
 	fmt.Fprintf(out, "ok: node %s of group %s, on %s\n", c.ID, c.Group, c.Listen)
 	fmt.Fprintf(out, "  %s in %s mode; heartbeat %s, patience %s\n", c.Algorithm, c.Mode, c.Heartbeat, c.Patience)
 	fmt.Fprintf(out, "  tier %d, priority %d; peers %d, keys %d\n", c.Tier, priority, len(c.Peers), len(c.Keys))
@@ -50,17 +51,38 @@ func printPlan(out io.Writer, plan daemon.Plan, priority int) {
 		fmt.Fprintf(out, "  voters %s; lease %s\n", strings.Join(c.Voters, ", "), c.Lease)
 	}
 	fmt.Fprintf(out, "  %s\n", preemption(c))
+	printDuty(out, "  ", plan.Duty)
+	for _, d := range plan.Seats {
+		fmt.Fprintf(out, "  seat %s%s\n", d.Seat.Name, placement(d))
+		printDuty(out, "    ", d)
+	}
+}
+
+func placement(d duty.Plan) (text string) {
+	if d.Seat.Priority != 0 {
+		text += fmt.Sprintf(", priority %d", max(d.Seat.Priority, 0))
+	}
+	if d.Seat.Pinned {
+		text += ", pinned"
+	}
+	if d.LastResort {
+		text += ", held as a last resort when its check fails"
+	}
+	return text
+}
+
+func printDuty(out io.Writer, indent string, d duty.Plan) {
 	if len(d.Command) > 0 {
-		fmt.Fprintf(out, "  command %q\n", d.Command)
+		fmt.Fprintf(out, "%scommand %q\n", indent, d.Command)
 	}
 	for _, address := range d.Addresses {
-		fmt.Fprintf(out, "  virtual IP %s\n", address)
+		fmt.Fprintf(out, "%svirtual IP %s\n", indent, address)
 	}
 	if d.Check != "" {
-		fmt.Fprintf(out, "  check %q every %s; timeout %s, fall %d, rise %d\n", d.Check, d.CheckInterval, d.CheckTimeout, d.CheckFall, d.CheckRise)
+		fmt.Fprintf(out, "%scheck %q every %s; timeout %s, fall %d, rise %d\n", indent, d.Check, d.CheckInterval, d.CheckTimeout, d.CheckFall, d.CheckRise)
 	}
 	if d.OnChange != "" {
-		fmt.Fprintf(out, "  hook %q; timeout %s\n", d.OnChange, d.HookTimeout)
+		fmt.Fprintf(out, "%shook %q; timeout %s\n", indent, d.OnChange, d.HookTimeout)
 	}
 }
 

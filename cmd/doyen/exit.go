@@ -7,11 +7,12 @@ import "errors"
 const (
 	statusFailure    = 1
 	statusUsage      = 2
+	statusElsewhere  = 75 // EX_TEMPFAIL of sysexits.h
 	statusOwnFailure = 125
 )
 
-// errLogged stands for an error that is in the log already.
-var errLogged = errors.New("see the log")
+// errSilent goes with a status that needs no message, or whose message is in the log already.
+var errSilent = errors.New("see the exit status")
 
 // statusError is an error that is no fault of usage. All others are: cobra's and the configuration's.
 type statusError struct {

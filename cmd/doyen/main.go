@@ -18,7 +18,7 @@ func main() {
 	duty.Init()
 	root := newRootCommand()
 	if err := root.Execute(); err != nil {
-		if !errors.Is(err, errLogged) {
+		if !errors.Is(err, errSilent) {
 			fmt.Fprintln(daemon.ErrorOutput(), "doyen:", err)
 		}
 		os.Exit(exitStatus(err))
@@ -43,7 +43,13 @@ Then, on each host:  doyen run --key-file doyen.key --peer HOST1:7420,HOST2:7420
 		newDemoCommand(),
 		newRunCommand(),
 		newStatusCommand(),
+		newMembersCommand(),
+		newSeatsCommand(),
+		newHistoryCommand(),
 		newResignCommand(),
+		newStandbyCommand(),
+		newExecCommand(),
+		newLockCommand(),
 		newSurveyCommand(),
 		newKeygenCommand(),
 		newCheckCommand(),

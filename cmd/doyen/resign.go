@@ -19,7 +19,8 @@ func newResignCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resign [NODE]",
 		Short: "Make the leader hand over",
-		Long: `Make a node that leads drain its work and hand over, to NODE or else to the best other node.
+		Long: `Make the leader drain its work and hand over, to NODE or else to the best other node. A follower
+passes the request on. Seats stay where they are; 'doyen standby' moves those too.
 
 On a Linux node's own host, root and the daemon's user may do this. Anybody else needs the node's
 --admin-token-file.`,
@@ -28,6 +29,7 @@ On a Linux node's own host, root and the daemon's user may do this. Anybody else
 	}
 	flags := addClientFlags(cmd, "admin-token-file")
 	heir := cmd.Flags().String("to", "", "the `NODE` that should take over")
+	local := cmd.Flags().Bool("local", false, "fail unless this very node leads")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			if *heir != "" {
@@ -35,15 +37,11 @@ On a Linux node's own host, root and the daemon's user may do this. Anybody else
 			}
 			*heir = args[0]
 		}
-		addr, settings, err := findNode(flags)
+		client, err := newClient(flags)
 		if err != nil {
 			return err
 		}
-		token, err := settings.AdminToken()
-		if err != nil {
-			return err
-		}
-		outcome, err := resign(cmd.Context(), api.NewClient(addr, token), *heir)
+		outcome, err := resign(cmd.Context(), client, *heir, *local)
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), report.Printable(outcome))
 		}
@@ -52,23 +50,28 @@ On a Linux node's own host, root and the daemon's user may do this. Anybody else
 	return cmd
 }
 
-func resign(ctx context.Context, client *api.Client, heir string) (outcome string, err error) {
+func resign(ctx context.Context, client *api.Client, heir string, local bool) (outcome string, err error) {
 	// The request itself has no time limit, as a drain may be long. So first see that a node answers at all.
-	if _, _, err := client.Status(ctx); err != nil {
-		return "", err
-	}
-	status, err := client.Resign(ctx, heir)
+	before, _, err := client.Status(ctx)
 	if err != nil {
 		return "", err
 	}
-	node := status.Node
+	node := before.Node
+	forward := !local && before.Leader != "" && before.Leader != node
+	if forward {
+		node = before.Leader
+	}
+	status, err := client.Resign(ctx, heir, forward)
+	if err != nil {
+		return "", err
+	}
 	wait := time.Duration(successorBeats * status.Heartbeat * float64(time.Second))
 	for limit := time.Now().Add(wait); err == nil && status.Leader == "" && time.Now().Before(limit); {
 		time.Sleep(20 * time.Millisecond)
 		status, _, err = client.Status(ctx)
 	}
 	if status.Leader == "" {
-		return node + " has resigned; it knows of no new leader yet", nil
+		return node + " has resigned; no new leader is known yet", nil
 	}
 	return fmt.Sprintf("%s has resigned; %s leads", node, status.Leader), nil
 }

@@ -29,7 +29,7 @@ Each flag is also a key in the --config file and a variable: --key-file, key-fil
 DOYEN_KEY_FILE. Flags beat variables, which beat the file.
 
 SIGTERM, SIGINT and SIGQUIT drain the command, hand over and exit 0.
-SIGHUP reloads the keys, the peers and the priority.`,
+SIGHUP reloads the keys, the peers, the priority and the seats.`,
 		Example: `  doyen keygen > doyen.key      # once; copy it to every host
   doyen run --key-file doyen.key --peer 10.0.0.1:7420,10.0.0.2:7420,10.0.0.3:7420 -- ./my-job`,
 	}
@@ -43,7 +43,7 @@ SIGHUP reloads the keys, the peers and the priority.`,
 		err = runError(err, len(settings.Command) > 0)
 		if err != nil && settings.LogFormat == "json" {
 			slog.New(slog.NewJSONHandler(daemon.ErrorOutput(), nil)).Error("exiting", "error", err, "status", exitStatus(err))
-			return statusError{exitStatus(err), errLogged}
+			return statusError{exitStatus(err), errSilent}
 		}
 		return err
 	}

@@ -62,6 +62,16 @@ func findNode(flags *config.Flags) (addr string, settings *config.Settings, err 
 	return addr, settings, err
 }
 
+// newClient is for a command that needs the right to steer the node.
+func newClient(flags *config.Flags) (*api.Client, error) {
+	addr, settings, err := findNode(flags)
+	if err != nil {
+		return nil, err
+	}
+	token, err := settings.AdminToken()
+	return api.NewClient(addr, token), err
+}
+
 type statusView struct {
 	client *api.Client
 	asJSON bool
@@ -75,7 +85,7 @@ func (v statusView) fetch(ctx context.Context) (text, gist string, err error) {
 	if err != nil {
 		return "", err.Error(), err
 	}
-	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Reason, s.Draining, s.Eligible, ages.ReplaceAllString(s.Problem, ""), s.Island)
+	gist = fmt.Sprintln(s.Role, s.Leader, s.Term, s.Reason, s.Draining, s.Eligible, ages.ReplaceAllString(s.Problem, ""), s.Island, s.WhyNot, s.RestartNeeded, s.Seats)
 	if v.asJSON {
 		return string(raw), gist, nil
 	}

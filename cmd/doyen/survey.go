@@ -34,15 +34,11 @@ On a Linux node's own host, root and the daemon's user may do this. Anybody else
 		if err := survey.Check(*probes, *limit); err != nil {
 			return err
 		}
-		addr, settings, err := findNode(flags)
+		client, err := newClient(flags)
 		if err != nil {
 			return err
 		}
-		token, err := settings.AdminToken()
-		if err != nil {
-			return err
-		}
-		result, err := runSurvey(cmd, api.NewClient(addr, token), *probes, *limit)
+		result, err := runSurvey(cmd, client, *probes, *limit)
 		if err != nil {
 			return failure(err)
 		}

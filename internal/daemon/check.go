@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 type Plan struct {
 	Node     doyen.Config
 	Duty     duty.Plan
+	Seats    []duty.Plan
 	Warnings []string
 }
 
@@ -36,7 +38,12 @@ func Check(s *config.Settings) (Plan, error) {
 	if err := doyen.CheckState(offline); err != nil {
 		return Plan{}, s.Explain(err)
 	}
-	plan := Plan{d.config, d.duty.Plan(), Warnings(s, d.config)}
+	plan := Plan{Node: d.config, Duty: d.leader.Plan(), Warnings: Warnings(s, d.config)}
+	for _, seat := range s.Seats {
+		if served := d.seats[seat.Name]; served != nil {
+			plan.Seats = append(plan.Seats, served.Plan())
+		}
+	}
 	// A service manager can give the daemon capabilities that its user lacks. It has no more to give root.
 	privilege := func(err error) error {
 		if err == nil || os.Geteuid() == 0 || runtime.GOOS != "linux" {
@@ -56,7 +63,7 @@ func Check(s *config.Settings) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	err := privilege(s.Explain(d.duty.Permitted()))
+	err := privilege(cmp.Or(s.Explain(d.leader.Permitted()), seatsPermitted(s, d.seats)))
 	return plan, err
 }
 

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/duty"
 	"github.com/doyen/doyen/internal/daemon/events"
-	"github.com/doyen/doyen/internal/daemon/report"
+	"github.com/doyen/doyen/internal/daemon/site"
 	"github.com/doyen/doyen/internal/daemon/spool"
 )
 
@@ -40,7 +41,10 @@ type Options struct {
 type daemon struct {
 	Options
 	config doyen.Config // as at the start
-	duty   *duty.Duty
+	duties config.Duties
+	leader *duty.Duty
+	seats  map[string]*duty.Duty // as at the start
+	site   *site.Site
 	node   *doyen.Node
 
 	log        *slog.Logger
@@ -50,6 +54,7 @@ type daemon struct {
 
 	adminToken   atomic.Pointer[string]
 	reloadFailed atomic.Bool
+	priority     int            // as last read, so that a reload which leaves it alone does not undo the API's
 	reads        bounded.Series // of the files, for a reload
 
 	serving  atomic.Bool
@@ -71,8 +76,8 @@ func (d *daemon) run(ctx context.Context) error {
 	if err := d.check(); err != nil {
 		return err
 	}
-	if err := d.duty.Permitted(); err != nil {
-		return d.Settings.Explain(err)
+	if err := cmp.Or(d.Settings.Explain(d.leader.Permitted()), seatsPermitted(d.Settings, d.seats)); err != nil {
+		return err
 	}
 	if err := d.awaitNetwork(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -90,14 +95,18 @@ func (d *daemon) run(ctx context.Context) error {
 	defer d.journal.Close()
 
 	d.config.Logger = d.log
-	d.config.Ineligible = !d.duty.Ready(ctx)
+	d.config.Standby = d.config.Algorithm == doyen.Mesh && site.SavedStandby(d.config.StateDir)
+	d.config.Ineligible = !d.leader.Ready(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
 	if d.node, err = doyen.Start(d.config); err != nil {
 		return d.Settings.Explain(err)
 	}
-	return d.serve(ctx, listener)
+	watch := d.node.Watch(context.Background())
+	d.site = site.New(site.Options{Node: d.node, Duties: d.duties, Leader: d.leader, Journal: d.journal, Version: d.Version})
+	d.site.SetSeats(d.Settings.Seats, d.seats)
+	return d.serve(ctx, listener, watch)
 }
 
 func (d *daemon) check() (err error) {
@@ -123,8 +132,32 @@ func (d *daemon) check() (err error) {
 			return d.blameEvents(err)
 		}
 	}
-	d.duty, err = s.Duty(d.config, commandOut, d.log)
+	if d.historyPath() != "" && d.historyPath() == s.Events {
+		return s.Blame("history", errors.New("this is also the --events file; give each its own"))
+	}
+	d.priority, d.duties = s.Priority, config.Duties{Settings: s, Node: d.config, Stdout: commandOut, Log: d.log}
+	if d.leader, err = d.duties.Leader(); err != nil {
+		return err
+	}
+	d.seats, err = d.duties.Seats(s.Seats)
 	return err
+}
+
+// seatsPermitted names the first seat for which this process lacks a privilege.
+func seatsPermitted(s *config.Settings, duties map[string]*duty.Duty) error {
+	for _, seat := range s.Seats {
+		if d := duties[seat.Name]; d != nil && d.Permitted() != nil {
+			return seat.Explain(d.Permitted())
+		}
+	}
+	return nil
+}
+
+func (d *daemon) historyPath() string {
+	if d.Settings.History == config.Off {
+		return ""
+	}
+	return d.Settings.History
 }
 
 // listen returns nil if the API is off.
@@ -151,7 +184,7 @@ func (d *daemon) openJournal() (err error) {
 		}
 		out = d.eventsFile
 	}
-	d.journal = events.NewJournal(out, d.log)
+	d.journal = events.NewJournal(out, d.historyPath(), d.log)
 	return nil
 }
 
@@ -160,9 +193,8 @@ func (d *daemon) blameEvents(err error) error {
 }
 
 // serve returns when the node has closed and its last event is in the journal.
-func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+func (d *daemon) serve(ctx context.Context, listener net.Listener, watch <-chan doyen.Event) error {
 	d.serving.Store(true)
-	watch := d.node.Watch(context.Background())
 	d.announce(listener)
 	if listener != nil {
 		defer api.Serve(listener, d.routes(), d.log)()
@@ -171,14 +203,8 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	running, stop := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
 	tasks.Go(func() {
-		defer stop()
-		for event := range watch {
-			d.journal.Add(report.NewEvent(event, d.config.Mode))
-		}
-	})
-	tasks.Go(func() {
 		<-running.Done()
-		d.stopping <- d.duty.StopLimit()
+		d.stopping <- d.site.StopLimit()
 		if ctx.Err() != nil {
 			d.log.Info("stopping", "reason", context.Cause(ctx))
 		}
@@ -188,7 +214,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	go d.reloadOnRequest(running)
 	go d.informSystemd(running)
 
-	err := d.duty.Run(d.node)
+	err := d.site.Run(watch)
 	stop()
 	tasks.Wait()
 	if closing := d.node.Close(); closing != nil {
@@ -208,6 +234,9 @@ func (d *daemon) announce(listener net.Listener) {
 	}
 	d.log.Info("started", "node", c.ID, "group", c.Group, "listen", d.node.Addr(), "http", address,
 		"algorithm", c.Algorithm, "mode", c.Mode, "heartbeat", c.Heartbeat.String(), "version", d.Version)
+	if c.Standby {
+		d.log.Info("still on standby; 'doyen standby off' ends that")
+	}
 	for _, warning := range Warnings(d.Settings, c) {
 		d.log.Warn(warning)
 	}
@@ -223,9 +252,8 @@ func (d *daemon) httpHosts() []string {
 
 func (d *daemon) routes() http.Handler {
 	return api.Handler(api.Options{
-		Node: d.node, Journal: d.journal, Page: d.Page, Version: d.Version,
+		Node: d.node, Site: d.site, Journal: d.journal, Page: d.Page,
 		Hosts:        d.httpHosts(),
-		Problem:      d.duty.Problem,
 		AdminToken:   func() string { return *d.adminToken.Load() },
 		LogLinesLost: d.logOut.Lost,
 		ReloadFailed: d.reloadFailed.Load,

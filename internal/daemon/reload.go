@@ -11,6 +11,7 @@ import (
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/bounded"
 	"github.com/doyen/doyen/internal/daemon/config"
+	"github.com/doyen/doyen/internal/daemon/duty"
 )
 
 // readLimit is how long a reload may wait for its files.
@@ -29,6 +30,7 @@ func (d *daemon) reloadOnRequest(ctx context.Context) {
 		if d.eventsFile != nil {
 			d.eventsFile.Reopen()
 		}
+		d.site.Announce()
 		err := d.reload()
 		d.reloadFailed.Store(err != nil)
 		if err != nil {
@@ -37,35 +39,51 @@ func (d *daemon) reloadOnRequest(ctx context.Context) {
 	}
 }
 
-// readSettings gives up on a file that is a pipe or on a hung disk, so that the failure is reported.
-func (d *daemon) readSettings() (*config.Settings, doyen.Config, string, error) {
-	var (
-		settings *config.Settings
-		node     doyen.Config
-		token    string
-	)
+// reading is what a reload found.
+type reading struct {
+	settings *config.Settings
+	node     doyen.Config
+	token    string
+	seats    map[string]*duty.Duty
+}
+
+// read gives up on a file that is a pipe or on a hung disk, so that the failure is reported.
+func (d *daemon) read() (*reading, error) {
+	r := &reading{}
 	err := d.reads.Do(readLimit, func() (err error) {
-		if settings, err = d.Reload(); err != nil {
+		if r.settings, err = d.Reload(); err != nil {
 			return err
 		}
-		if node, err = settings.Node(); err != nil {
+		if r.node, err = r.settings.Node(); err != nil {
 			return err
 		}
-		token, err = settings.AdminTokenBeside(node.Keys)
-		return err
+		if r.token, err = r.settings.AdminTokenBeside(r.node.Keys); err != nil {
+			return err
+		}
+		// The seats must suit the node as it runs.
+		running := *d.Settings
+		running.Seats = r.settings.Seats
+		if err := checkVIPsApart(&running, r.node); err != nil {
+			return err
+		}
+		if r.seats, err = d.duties.Seats(r.settings.Seats); err != nil {
+			return err
+		}
+		return seatsPermitted(r.settings, r.seats)
 	})
 	if errors.Is(err, bounded.ErrStuck) {
-		return nil, doyen.Config{}, "", fmt.Errorf("reading the settings and the keys: %w", err)
+		return nil, fmt.Errorf("reading the settings and the keys: %w", err)
 	}
-	return settings, node, token, err
+	return r, err
 }
 
 // reload changes everything or nothing.
 func (d *daemon) reload() error {
-	settings, wanted, token, err := d.readSettings()
+	r, err := d.read()
 	if err != nil {
 		return err
 	}
+	settings, wanted := r.settings, r.node
 	// The new values must also suit the settings that stay.
 	next := d.config
 	next.Keys, next.Peers, next.Priority = wanted.Keys, wanted.Peers, wanted.Priority
@@ -79,19 +97,21 @@ func (d *daemon) reload() error {
 	if err := d.node.SetKeys(next.Keys); err != nil {
 		return settings.Explain(err)
 	}
-	if next.Algorithm == doyen.Mesh {
+	if next.Algorithm == doyen.Mesh && settings.Priority != d.priority {
 		if err := d.node.SetPriority(settings.Priority); err != nil {
 			return settings.Explain(err)
 		}
 	}
-	d.adminToken.Store(&token)
-	d.log.Info("reloaded", "keys", len(next.Keys), "peers", len(next.Peers), "priority", settings.Priority)
+	d.priority = settings.Priority
+	d.adminToken.Store(&r.token)
+	d.site.SetSeats(settings.Seats, r.seats)
+	d.log.Info("reloaded", "keys", len(next.Keys), "peers", len(next.Peers), "priority", settings.Priority, "seats", len(settings.Seats))
 
 	waiting := slices.DeleteFunc(d.Settings.Differences(settings), func(name string) bool { return slices.Contains(reloadable, name) })
 	if !slices.Equal(wanted.Voters, d.config.Voters) && !slices.Contains(waiting, "voters") {
 		waiting = append(waiting, "voters") // they derive from the peers
 	}
-	if len(waiting) > 0 {
+	if d.site.SetRestartNeeded(waiting); len(waiting) > 0 {
 		d.log.Warn("some changes need a restart", "settings", strings.Join(waiting, ","))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/config"
+	"github.com/doyen/doyen/internal/daemon/events"
 )
 
 // Warnings lists what is allowed, but probably not what the operator wants.
@@ -35,7 +36,25 @@ func Warnings(s *config.Settings, c doyen.Config) []string {
 	if id, found := listedAs(c); found && id != c.ID {
 		warnings = append(warnings, fmt.Sprintf("--id: this node is %q, but --peer lists its address as %q; set --id %[2]s, or correct the list", c.ID, id))
 	}
+	if s.History != "" && s.History != config.Off {
+		if err := events.CheckPath(s.History); err != nil {
+			warnings = append(warnings, fmt.Sprintf("--history: none will be kept: %v", err))
+		}
+	}
+	for _, seat := range s.Seats {
+		if seat.Prefer != "" && seat.Prefer != c.ID && !mayBePeer(c, seat.Prefer) {
+			warnings = append(warnings, seat.Blame("prefer", fmt.Errorf("no peer has the id %q", seat.Prefer)).Error())
+		}
+	}
 	return append(warnings, addressWarnings(s, c)...)
+}
+
+// mayBePeer is false if the list of peers names every node, and none has the id.
+func mayBePeer(c doyen.Config, id string) bool {
+	return c.Multicast != "" || len(c.Peers) == 0 || slices.ContainsFunc(c.Peers, func(peer string) bool {
+		listed, _, named := strings.Cut(peer, "@")
+		return !named || listed == id
+	})
 }
 
 // listedAs finds the id that the peer list gives to this node's own address. Names are not looked up.

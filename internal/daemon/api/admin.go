@@ -10,6 +10,17 @@ import (
 	"strings"
 )
 
+// authorized is for a route that changes something.
+func (r *routes) authorized(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		if err := authorize(request, r.AdminToken()); err != nil {
+			fail(w, http.StatusForbidden, err.Error())
+			return
+		}
+		next(w, request)
+	}
+}
+
 // authorize lets through the holder of the admin token, and the local owner: a program on this host that
 // runs as root or as the daemon's user, and so could just as well send it a signal.
 func authorize(r *http.Request, token string) error {

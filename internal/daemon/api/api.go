@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/events"
 	"github.com/doyen/doyen/internal/daemon/metrics"
 	"github.com/doyen/doyen/internal/daemon/report"
+	"github.com/doyen/doyen/internal/daemon/site"
 )
 
 // stuckAfter is how late the node's timers may run before /healthz fails.
@@ -20,76 +20,100 @@ const stuckAfter = 5 * time.Second
 // Options is what the routes serve.
 type Options struct {
 	Node    *doyen.Node
+	Site    *site.Site
 	Journal *events.Journal
 	Page    http.Handler // at GET /
-	Version string
-	Hosts   []string // see [Guard]
+	Hosts   []string     // see [Guard]
 
 	// These are asked at each request, since their answers change.
 	AdminToken   func() string
 	LogLinesLost func() uint64
 	ReloadFailed func() bool
-	Problem      func() string // trouble that the node cannot know of; may be nil
 }
 
 type routes struct {
 	Options
-	mode    doyen.Mode
-	streams chan struct{} // a slot for each open event stream
+	heartbeat time.Duration
+	streams   chan struct{} // a slot for each open event stream
+	holds     chan struct{} // and for each hold stream
 }
 
 // Handler serves every route.
 func Handler(o Options) http.Handler {
-	r := &routes{o, o.Node.Status().Mode, make(chan struct{}, maxStreams)}
+	r := &routes{o, o.Node.Status().Heartbeat, make(chan struct{}, maxStreams), make(chan struct{}, maxStreams)}
 	mux := http.NewServeMux()
 	// Load balancers and scrapers send any Host, so these go unguarded. They change nothing.
 	mux.HandleFunc("GET /leader", r.leader)
 	mux.HandleFunc("OPTIONS /leader", r.leader)
+	mux.HandleFunc("GET /seat/{name...}", r.seat)
+	mux.HandleFunc("OPTIONS /seat/{name...}", r.seat)
 	mux.HandleFunc("GET /healthz", r.healthz)
 	mux.HandleFunc("GET /metrics", r.metrics)
 
 	guarded := func(pattern string, handler http.HandlerFunc) { mux.Handle(pattern, Guard(handler, o.Hosts...)) }
-	guarded("GET /v1/status", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, r.status()) })
+	guarded("GET /v1/status", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, r.Site.Status()) })
+	guarded("GET /v1/members", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, r.Site.Members()) })
+	guarded("GET /v1/seats", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, r.Site.Seats()) })
 	guarded("GET /v1/events", r.events)
 	guarded("GET /v1/events/recent", r.recent)
-	guarded("POST /v1/resign", r.resign)
-	guarded("POST /v1/survey", r.survey)
+	guarded("GET /v1/history", r.history)
+	guarded("POST /v1/resign", r.authorized(r.resign))
+	guarded("POST /v1/hold", r.authorized(r.hold))
+	guarded("PUT /v1/priority", r.authorized(r.setPriority))
+	guarded("PUT /v1/eligible", r.authorized(r.setEligible))
+	guarded("PUT /v1/standby", r.authorized(r.setStandby))
+	guarded("POST /v1/survey", r.authorized(r.survey))
 	if o.Page != nil {
 		guarded("GET /{$}", o.Page.ServeHTTP)
 	}
 	return withHeaders(mux)
 }
 
-func withHeaders(mux http.Handler) http.Handler {
+func withHeaders(mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if _, pattern := mux.Handler(request); pattern == "" {
+			w = unrouted{w, request}
+		}
 		mux.ServeHTTP(w, request)
 	})
 }
 
-func (r *routes) status() report.Status {
-	status := r.Node.Status()
-	if r.Problem != nil {
-		if problem := r.Problem(); !strings.Contains(status.Problem, problem) {
-			status.Problem = strings.TrimSuffix(problem+"; "+status.Problem, "; ")
-		}
-	}
-	return report.NewStatus(status, time.Now(), r.Version)
+// unrouted turns the plain text with which a mux refuses a path or a method into the JSON of any other refusal.
+type unrouted struct {
+	http.ResponseWriter
+	request *http.Request
 }
+
+func (u unrouted) WriteHeader(code int) {
+	why := fmt.Sprintf("there is no route %.80q; the manual's daemon.md lists them", u.request.URL.Path)
+	if allowed := u.Header().Get("Allow"); allowed != "" {
+		why = fmt.Sprintf("%.80q does not take the method %.20s; use %s", u.request.URL.Path, u.request.Method, allowed)
+	}
+	fail(u.ResponseWriter, code, why)
+}
+
+func (unrouted) Write(text []byte) (int, error) { return len(text), nil }
 
 func (r *routes) leader(w http.ResponseWriter, _ *http.Request) {
-	answerLeader(w, r.Node.State())
+	state := r.Node.State()
+	answerHolder(w, state.Leader, state.Role == doyen.Leader)
 }
 
-func answerLeader(w http.ResponseWriter, state doyen.State) {
+func (r *routes) seat(w http.ResponseWriter, request *http.Request) {
+	holder, here := r.Site.Holder(request.PathValue("name"))
+	answerHolder(w, holder, here)
+}
+
+func answerHolder(w http.ResponseWriter, holder string, here bool) {
 	code := http.StatusServiceUnavailable
-	if state.Role == doyen.Leader {
+	if here {
 		code = http.StatusOK
 	}
 	answer(w, code, struct {
 		Name string `json:"name"`
-	}{state.Leader})
+	}{holder})
 }
 
 func (r *routes) healthz(w http.ResponseWriter, _ *http.Request) {
@@ -103,12 +127,23 @@ func (r *routes) healthz(w http.ResponseWriter, _ *http.Request) {
 func (r *routes) metrics(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", metrics.ContentType)
 	fmt.Fprint(w, metrics.Sample{
-		Status: r.status(), Events: r.Journal.Counts(), LogLinesLost: r.LogLinesLost(), ReloadFailed: r.ReloadFailed(),
+		Status: r.Site.Status(), Members: r.Site.Members().Members, Events: r.Journal.Counts(), Exits: r.Journal.Exits(),
+		LogLinesLost: r.LogLinesLost(), ReloadFailed: r.ReloadFailed(),
 	}.Text())
 }
 
-func (r *routes) recent(w http.ResponseWriter, _ *http.Request) {
-	answer(w, http.StatusOK, append([]report.Event{}, r.Journal.Recent()...))
+func (r *routes) recent(w http.ResponseWriter, request *http.Request) {
+	answer(w, http.StatusOK, append([]report.Event{}, r.Journal.Recent(wantsAll(request))...))
+}
+
+// wantsAll reports that a reader of events knows the daemon's own kinds.
+func wantsAll(request *http.Request) bool { return request.URL.Query().Get("all") == "true" }
+
+func (r *routes) history(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if err := r.Journal.History(w); err != nil {
+		fail(w, http.StatusInternalServerError, "reading the history: "+err.Error())
+	}
 }
 
 func answer[T any](w http.ResponseWriter, code int, body T) {

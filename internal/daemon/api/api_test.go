@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -16,7 +17,9 @@ import (
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/doyentest"
+	"github.com/doyen/doyen/internal/daemon/config"
 	"github.com/doyen/doyen/internal/daemon/events"
+	"github.com/doyen/doyen/internal/daemon/site"
 )
 
 const token = "0123456789abcdef"
@@ -24,15 +27,36 @@ const token = "0123456789abcdef"
 // serve puts the API of a node on a loopback port.
 func serve(t *testing.T, node *doyen.Node) (addr string) {
 	t.Helper()
+	return serveWith(t, node, time.Minute)
+}
+
+func serveWith(t *testing.T, node *doyen.Node, stopTimeout time.Duration) (addr string) {
+	t.Helper()
 	log := slog.New(slog.DiscardHandler)
-	journal := events.NewJournal(io.Discard, log)
+	journal := events.NewJournal(io.Discard, "", log)
 	t.Cleanup(journal.Close)
+	status := node.Status()
+	duties := config.Duties{Settings: &config.Settings{Work: config.Work{StopTimeout: stopTimeout}}, Log: log, Node: doyen.Config{
+		ID: status.Node, Algorithm: status.Algorithm, Heartbeat: status.Heartbeat, Patience: status.Patience, Witness: status.Witness,
+	}}
+	leader, err := duties.Leader()
+	if err != nil {
+		t.Fatal(err)
+	}
+	served := site.New(site.Options{Node: node, Duties: duties, Leader: leader, Journal: journal})
+	ended := make(chan error)
+	go func() { ended <- served.Run(node.Watch(context.Background())) }()
+	t.Cleanup(func() {
+		if err := errors.Join(node.Close(), <-ended); err != nil {
+			t.Error(err)
+		}
+	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(Serve(listener, Handler(Options{
-		Node: node, Journal: journal, Hosts: []string{"proxy.example"},
+		Node: node, Site: served, Journal: journal, Hosts: []string{"proxy.example"},
 		Page:         http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
 		AdminToken:   func() string { return token },
 		LogLinesLost: func() uint64 { return 0 },
@@ -93,9 +117,14 @@ func TestHostNames(t *testing.T) {
 		{"GET /metrics", "Host: other.example", 200, "doyen_is_leader"},
 		{"GET /v1/status", "Host: LocalHost:7421", 200, `"peers":[]`},
 		{"GET /v1/status", "Host: [::1]:7421", 200, `"node":"a"`},
-		{"GET /v1/events/recent", "Host: proxy.example.", 200, "[]"},
+		{"GET /v1/events/recent", "Host: proxy.example.", 200, "["},
 		{"GET /", "", 200, ""},
-		{"GET /nothing", "", 404, ""},
+		{"GET /nothing", "", 404, `{"error":"there is no route \"/nothing\"`},
+		{"DELETE /v1/status", "", 405, `{"error":"\"/v1/status\" does not take the method DELETE; use GET, HEAD"}`},
+		{"OPTIONS /seat/web", "Host: other.example", 503, `{"name":""}`},
+		{"GET /v1/members", "Host: other.example", 403, ""},
+		{"GET /v1/seats", "Host: other.example", 403, ""},
+		{"GET /v1/history", "Host: other.example", 403, ""},
 		{"GET /v1/status", "Host: other.example", 403, "--http-host"},
 		{"GET /v1/status", "Host: localhost.other.example", 403, ""},
 		{"GET /v1/events", "Host: other.example", 403, ""},
@@ -109,7 +138,6 @@ func TestHostNames(t *testing.T) {
 // The node is no leader, so 409 shows that a request was let through.
 func TestWhoMayResign(t *testing.T) {
 	addr := serve(t, loner(t, true))
-	const bearer = "Authorization: Bearer " + token
 	owner := 403
 	if runtime.GOOS == "linux" {
 		owner = 409

@@ -37,47 +37,96 @@ func NewClient(addr, token string) *Client {
 
 // Status also returns the answer as it came, with any fields that a newer daemon has added.
 func (c *Client) Status(ctx context.Context) (report.Status, []byte, error) {
+	return get(ctx, c, "/v1/status", func(s report.Status) bool { return s.Node != "" })
+}
+
+// Members is like [Client.Status].
+func (c *Client) Members(ctx context.Context) (report.Members, []byte, error) {
+	return get(ctx, c, "/v1/members", func(m report.Members) bool { return m.Members != nil })
+}
+
+// Seats is like [Client.Status].
+func (c *Client) Seats(ctx context.Context) (report.Seats, []byte, error) {
+	return get(ctx, c, "/v1/seats", func(s report.Seats) bool { return s.Seats != nil })
+}
+
+// History returns a JSON line for each event that the daemon has kept.
+func (c *Client) History(ctx context.Context) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return c.call(ctx, http.MethodGet, "/v1/history", nil)
+}
+
+// Resign returns once the node has stepped down or, with forward, its leader. The heir may be empty.
+func (c *Client) Resign(ctx context.Context, heir string, forward bool) (report.Status, error) {
+	return steer[report.Status](ctx, c, http.MethodPost, "/v1/resign", resignation{heir, forward})
+}
+
+// SetStandby returns once the node has handed everything over, or is back.
+func (c *Client) SetStandby(ctx context.Context, on bool) (StandbyAnswer, error) {
+	return steer[StandbyAnswer](ctx, c, http.MethodPut, "/v1/standby", standbyWish{&on})
+}
+
+func get[T any](ctx context.Context, c *Client, path string, genuine func(T) bool) (answer T, raw []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
-	return c.call(ctx, http.MethodGet, "/v1/status", nil, "")
-}
-
-// Resign returns once the node has stepped down. The heir may be empty.
-func (c *Client) Resign(ctx context.Context, heir string) (report.Status, error) {
-	body, _ := json.Marshal(resignation{heir}) // plain data
-	status, _, err := c.call(ctx, http.MethodPost, "/v1/resign", body, c.token)
-	return status, err
-}
-
-func (c *Client) call(ctx context.Context, method, path string, body []byte, token string) (status report.Status, raw []byte, err error) {
-	code, raw, err := c.exchange(ctx, method, path, body, token)
-	if err == nil && (code != http.StatusOK || json.Unmarshal(raw, &status) != nil || status.Node == "") {
-		return status, nil, fmt.Errorf("%s answers (HTTP %d), but not as a Doyen node; check --http", c.addr, code)
+	if raw, err = c.call(ctx, http.MethodGet, path, nil); err == nil && (json.Unmarshal(raw, &answer) != nil || !genuine(answer)) {
+		err = c.stranger(http.StatusOK)
 	}
-	return status, raw, err
+	return answer, raw, err
 }
 
-// exchange turns a refusal into an error, and leaves any other answer to the caller.
-func (c *Client) exchange(ctx context.Context, method, path string, body []byte, token string) (code int, raw []byte, err error) {
-	target := url.URL{Scheme: "http", Host: c.addr, Path: path}
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+// steer has no time limit, as a drain may be long.
+func steer[Answer, Wish any](ctx context.Context, c *Client, method, path string, wish Wish) (answer Answer, err error) {
+	body, _ := json.Marshal(wish) // plain data
+	raw, err := c.call(ctx, method, path, body)
+	if err == nil && json.Unmarshal(raw, &answer) != nil {
+		err = c.stranger(http.StatusOK)
+	}
+	return answer, err
+}
+
+func (c *Client) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	request, err := c.request(ctx, method, path, body)
 	if err != nil {
-		return 0, nil, err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
+		return nil, err
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return 0, nil, fmt.Errorf("no answer from %s (%w); start the node, or give its address with --http", c.addr, errors.Unwrap(err))
+		return nil, c.noAnswer(errors.Unwrap(err))
 	}
 	defer response.Body.Close() //nolint:errcheck // only read
-	if raw, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer)); err != nil {
-		return 0, nil, fmt.Errorf("reading the answer of %s: %w", c.addr, err)
+	return c.read(response)
+}
+
+// request sends the token only where it is needed.
+func (c *Client) request(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	daemon := url.URL{Scheme: "http", Host: c.addr}
+	request, err := http.NewRequestWithContext(ctx, method, daemon.String()+path, bytes.NewReader(body))
+	if err == nil && c.token != "" && method != http.MethodGet {
+		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	return request, err
+}
+
+func (c *Client) read(response *http.Response) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	var refusal failure
-	if json.Unmarshal(raw, &refusal) == nil && refusal.Error != "" {
-		return 0, nil, errors.New(report.Printable(refusal.Error))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading the answer of %s: %w", c.addr, err)
+	case json.Unmarshal(raw, &refusal) == nil && refusal.Error != "":
+		return nil, errors.New(report.Printable(refusal.Error))
+	case response.StatusCode != http.StatusOK:
+		return nil, c.stranger(response.StatusCode)
 	}
-	return response.StatusCode, raw, nil
+	return raw, nil
+}
+
+func (c *Client) noAnswer(cause error) error {
+	return fmt.Errorf("%w from %s (%w); start the node, or give its address with --http", ErrNoAnswer, c.addr, cause)
+}
+
+func (c *Client) stranger(code int) error {
+	return fmt.Errorf("%s answers (HTTP %d), but not as a Doyen node of this release; check --http", c.addr, code)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"time"
-
-	"github.com/doyen/doyen/internal/daemon/report"
 )
 
 // keepAlive is how often a quiet stream sends a comment, so that both ends notice a dead connection.
@@ -26,7 +24,7 @@ func (r *routes) events(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	connection := http.NewResponseController(w)
-	watch := r.Node.Watch(request.Context())
+	own, watch := r.Journal.WatchOwn(request.Context(), wantsAll(request)), r.Node.Watch(request.Context())
 	quiet := time.NewTicker(keepAlive)
 	defer quiet.Stop()
 	for {
@@ -36,8 +34,11 @@ func (r *routes) events(w http.ResponseWriter, request *http.Request) {
 			if !open {
 				return
 			}
-			line, _ := json.Marshal(report.NewEvent(event, r.mode)) // plain data
+			line, _ := json.Marshal(r.Site.Describe(event)) // plain data
 			message = fmt.Sprintf("id: %d\ndata: %s\n\n", event.Seq, line)
+		case event := <-own:
+			line, _ := json.Marshal(event) // as above
+			message = fmt.Sprintf("data: %s\n\n", line)
 		case <-quiet.C:
 		}
 		// A failure of either call also fails the flush.

@@ -3,13 +3,13 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
 
+	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/report"
 )
 
@@ -21,22 +21,16 @@ type surveyRequest struct {
 
 // survey needs the credential, as it spends the whole group's airtime.
 func (r *routes) survey(w http.ResponseWriter, request *http.Request) {
-	if err := authorize(request, r.AdminToken()); err != nil {
-		fail(w, http.StatusForbidden, err.Error())
-		return
-	}
 	var wish surveyRequest
-	body := json.NewDecoder(http.MaxBytesReader(w, request.Body, maxBodyBytes))
-	body.DisallowUnknownFields()
-	if err := body.Decode(&wish); err != nil && !errors.Is(err, io.EOF) || request.URL.RawQuery != "" {
+	if err := readBody(w, request, &wish); err != nil && !errors.Is(err, io.EOF) || request.URL.RawQuery != "" {
 		fail(w, http.StatusBadRequest, fmt.Sprintf(`%v; send no body, or one such as {"probes":1000,"seconds":300}`, cmp.Or(err, errors.New("it takes no parameters"))))
 		return
 	}
-	// A survey has a limit of its own, which is longer than the server's.
-	connection := http.NewResponseController(w)
-	_ = connection.SetWriteDeadline(time.Time{}) // at worst the answer is lost
-	survey, err := r.Node.Survey(request.Context(), wish.Probes, time.Duration(wish.Seconds*float64(time.Second)))
-	_ = connection.SetWriteDeadline(time.Now().Add(writeTimeout))
+	var survey doyen.Survey
+	err := patiently(w, func() (err error) {
+		survey, err = r.Node.Survey(request.Context(), wish.Probes, time.Duration(wish.Seconds*float64(time.Second)))
+		return err
+	})
 	if err != nil {
 		fail(w, http.StatusConflict, err.Error())
 		return
@@ -45,11 +39,6 @@ func (r *routes) survey(w http.ResponseWriter, request *http.Request) {
 }
 
 // Survey returns once the group has measured its links.
-func (c *Client) Survey(ctx context.Context, probes int, limit time.Duration) (survey report.Survey, err error) {
-	body, _ := json.Marshal(surveyRequest{probes, limit.Seconds()}) // plain data
-	code, raw, err := c.exchange(ctx, http.MethodPost, "/v1/survey", body, c.token)
-	if err == nil && (code != http.StatusOK || json.Unmarshal(raw, &survey) != nil) {
-		err = fmt.Errorf("%s cannot survey (HTTP %d); upgrade it, or ask another node", c.addr, code)
-	}
-	return survey, err
+func (c *Client) Survey(ctx context.Context, probes int, limit time.Duration) (report.Survey, error) {
+	return steer[report.Survey](ctx, c, http.MethodPost, "/v1/survey", surveyRequest{probes, limit.Seconds()})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/metrics"
 	"github.com/doyen/doyen/internal/daemon/report"
 )
@@ -12,7 +11,9 @@ import (
 // Waiting stands in for [Handler] while the node cannot start yet. The status's Problem says why.
 func Waiting(status func() report.Status, hosts []string) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/leader", func(w http.ResponseWriter, _ *http.Request) { answerLeader(w, doyen.State{}) })
+	for _, post := range []string{"/leader", "/seat/{name...}"} {
+		mux.HandleFunc(post, func(w http.ResponseWriter, _ *http.Request) { answerHolder(w, "", false) })
+	}
 	// Nothing is stuck, and a restart would not help.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {

@@ -42,7 +42,7 @@ func (s *Settings) blamef(flag, format string, args ...any) error {
 // defaults. A list comes whole from one of them. Errors are of type [*Error], and beside one only the
 // command can be relied on.
 func (f *Flags) Load() (*Settings, error) {
-	s := &Settings{Command: f.Command, given: map[string]given{}}
+	s := &Settings{Work: Work{Command: f.Command}, given: map[string]given{}}
 	definitions := s.definitions()
 	for _, d := range definitions {
 		variable := "DOYEN_" + strings.ToUpper(strings.ReplaceAll(d.name, "-", "_"))
@@ -71,7 +71,7 @@ func (f *Flags) Load() (*Settings, error) {
 	return s, nil
 }
 
-// Differences names the settings whose text is not the same in s and other.
+// Differences names the settings, seats apart, whose text is not the same in s and other.
 func (s *Settings) Differences(other *Settings) []string {
 	var names []string
 	for _, d := range s.definitions() {

@@ -3,10 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
-	"io"
-	"log/slog"
 	"net"
-	"os"
 	"strings"
 	"unicode"
 
@@ -33,10 +30,6 @@ func (s *Settings) Node() (doyen.Config, error) {
 	return node, s.Explain(err)
 }
 
-// RecordVariable names the file in which the daemon notes its work for `doyen clean-up`. It is no setting,
-// as it belongs to the service's unit, where both commands must see the same value.
-const RecordVariable = "DOYEN_WORK_RECORD"
-
 // Resolve is [doyen.Config.Resolve], except that the multicast interface need not exist yet, since the
 // daemon waits for it. Another interface stands in while the rest is checked.
 func Resolve(c doyen.Config) (doyen.Config, error) {
@@ -49,27 +42,6 @@ func Resolve(c doyen.Config) (doyen.Config, error) {
 	c, err := c.Resolve()
 	c.Multicast = wanted
 	return c, err
-}
-
-// Duty checks the settings of the command, the health check, the hook and the virtual IP. Node is the
-// result of [Settings.Node], and stdout is for the command.
-func (s *Settings) Duty(node doyen.Config, stdout io.Writer, log *slog.Logger) (*duty.Duty, error) {
-	if node.Algorithm != doyen.Mesh && (s.Check != "" || len(s.VIPs) > 0) {
-		flag := "vip"
-		if s.Check != "" {
-			flag = "check"
-		}
-		return nil, s.blamef(flag, "%s cannot pass over an unfit node; drop this setting or use --algorithm mesh", node.Algorithm)
-	}
-	d, err := duty.New(duty.Config{
-		Command: s.Command, StopTimeout: s.StopTimeout, Stdout: stdout,
-		Check: s.Check, CheckInterval: s.CheckInterval, CheckTimeout: s.CheckTimeout, CheckRise: s.CheckRise, CheckFall: s.CheckFall,
-		OnChange: s.OnChange, HookTimeout: s.HookTimeout,
-		VIPs: s.VIPs, VIPInterface: s.VIPInterface, KeepCapabilities: s.KeepCapabilities,
-		Record:    os.Getenv(RecordVariable),
-		Heartbeat: node.Heartbeat, Patience: node.Patience, Lease: node.Lease, Log: log,
-	})
-	return d, s.Explain(err)
 }
 
 // Explain restates an error about a field of the library's configuration, or a duty's, as an [*Error].

@@ -48,6 +48,23 @@ type Settings struct {
 	Lease    time.Duration
 	StateDir string
 
+	Work
+	OnExit string
+	Seats  []*Seat
+
+	HTTP           string
+	HTTPHosts      []string
+	AdminTokenFile string
+	Events         string
+	History        string
+	LogFormat      string
+	LogLevel       string
+
+	given map[string]given // by flag name
+}
+
+// Work is what a node does while it leads, or holds a seat.
+type Work struct {
 	Command       []string
 	StopTimeout   time.Duration
 	Check         string
@@ -61,16 +78,10 @@ type Settings struct {
 	VIPInterface  string
 
 	KeepCapabilities bool
-
-	HTTP           string
-	HTTPHosts      []string
-	AdminTokenFile string
-	Events         string
-	LogFormat      string
-	LogLevel       string
-
-	given map[string]given // by flag name
 }
+
+// retry is the value of --on-exit that keeps the daemon running.
+const retry = "retry"
 
 // A definition is one setting: a flag, a key in the file and a variable.
 type definition struct {
@@ -116,26 +127,17 @@ func (s *Settings) sections() []section {
 		{"Majority mode", []definition{
 			{"voters", "ID,...", "", list(&s.Voters), "who counts (default: this node and every ID@ peer)"},
 			{"lease", "TIME", "", period(&s.Lease), "length of the lease, at least 3 beats (default 6 beats)"},
-			{"state-dir", "DIR", "", path(&s.StateDir, folder), "where a voter keeps its token"},
+			{"state-dir", "DIR", "", path(&s.StateDir, folder), "where a voter keeps its token, and any node its standby"},
 		}},
-		{"The leader's work", []definition{
-			{"stop-timeout", "TIME", duty.DefaultStopTimeout.String(), delay(&s.StopTimeout), "the command's time to drain in a planned stop"},
-			{"check", "LINE", "", text(&s.Check), "health check, a shell line; only a healthy node leads"},
-			{"check-interval", "TIME", "", period(&s.CheckInterval), fmt.Sprintf("time between checks (default %d beats)", duty.DefaultCheckBeats)},
-			{"check-timeout", "TIME", duty.DefaultCheckTimeout.String(), period(&s.CheckTimeout), "a check that takes longer has failed"},
-			{"check-rise", "N", strconv.Itoa(duty.DefaultCheckRise), number(&s.CheckRise, 1, 1000), "passes in a row that make the node healthy again"},
-			{"check-fall", "N", strconv.Itoa(duty.DefaultCheckFall), number(&s.CheckFall, 1, 1000), "failures in a row that make it unhealthy"},
-			{"on-change", "LINE", "", text(&s.OnChange), "hook, a shell line, run when the role or the leader changes"},
-			{"hook-timeout", "TIME", duty.DefaultHookTimeout.String(), period(&s.HookTimeout), "a hook that takes longer is killed"},
-			{"vip", "CIDR", "", list(&s.VIPs), "virtual IP that the leader holds; repeatable"},
-			{"vip-interface", "IFACE", "", text(&s.VIPInterface), "interface for the virtual IP (default: the one on its subnet)"},
-			{"keep-capabilities", "", "", onOff(&s.KeepCapabilities), "let the command inherit the capabilities that --vip needs"},
-		}},
+		{"The leader's work", append(s.Work.definitions(),
+			definition{"on-exit", "WHAT", "exit", oneOf(&s.OnExit, "exit", retry), "when the command ends: exit with it, or hand over and retry later"},
+		)},
 		{"Watching and steering", []definition{
 			{"http", "ADDR", DefaultHTTP, httpAddress(&s.HTTP), "API and status page, or off"},
 			{"http-host", "NAME", "", list(&s.HTTPHosts), "another name by which a local proxy reaches the API"},
-			{"admin-token-file", "FILE", "", path(&s.AdminTokenFile, filename), "credential that lets other users and hosts resign this node"},
+			{"admin-token-file", "FILE", "", path(&s.AdminTokenFile, filename), "credential that lets other users and hosts steer this node"},
 			{"events", "FILE", "", path(&s.Events, filename), "append one JSON line for each event; - is standard output"},
+			{"history", "FILE", "", path(&s.History, filename), "keep every event for 'doyen history', in at most 8 MiB"},
 			{"log-format", "FORMAT", "text", oneOf(&s.LogFormat, "text", "json"), "text or json"},
 			{"log-level", "LEVEL", "info", oneOf(&s.LogLevel, "debug", "info", "warn", "error"), "debug, info, warn or error"},
 		}},
@@ -148,4 +150,21 @@ func (s *Settings) definitions() []definition {
 		all = append(all, section.definitions...)
 	}
 	return all
+}
+
+// definitions leaves out the command, which is no flag.
+func (w *Work) definitions() []definition {
+	return []definition{
+		{"stop-timeout", "TIME", duty.DefaultStopTimeout.String(), delay(&w.StopTimeout), "the command's time to drain in a planned stop"},
+		{"check", "LINE", "", text(&w.Check), "health check, a shell line; only a healthy node leads"},
+		{"check-interval", "TIME", "", period(&w.CheckInterval), fmt.Sprintf("time between checks (default %d beats)", duty.DefaultCheckBeats)},
+		{"check-timeout", "TIME", duty.DefaultCheckTimeout.String(), period(&w.CheckTimeout), "a check that takes longer has failed"},
+		{"check-rise", "N", strconv.Itoa(duty.DefaultCheckRise), number(&w.CheckRise, 1, 1000), "passes in a row that make the node healthy again"},
+		{"check-fall", "N", strconv.Itoa(duty.DefaultCheckFall), number(&w.CheckFall, 1, 1000), "failures in a row that make it unhealthy"},
+		{"on-change", "LINE", "", text(&w.OnChange), "hook, a shell line, run when the role or the leader changes"},
+		{"hook-timeout", "TIME", duty.DefaultHookTimeout.String(), period(&w.HookTimeout), "a hook that takes longer is killed"},
+		{"vip", "CIDR", "", list(&w.VIPs), "virtual IP that the leader holds; repeatable"},
+		{"vip-interface", "IFACE", "", text(&w.VIPInterface), "interface for the virtual IP (default: the one on its subnet)"},
+		{"keep-capabilities", "", "", onOff(&w.KeepCapabilities), "let the command inherit the capabilities that --vip needs"},
+	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,13 +9,25 @@ import (
 
 // Suggest says what to write in place of an unknown setting.
 func Suggest(unknown string) string {
+	return cmp.Or(nearMiss(unknown, names(new(Settings).definitions())), "'doyen run --help' lists the settings")
+}
+
+// nearMiss is empty if no known name is close.
+func nearMiss(unknown string, known []string) string {
 	// Cobra offers its search for near misses only among commands.
-	names := &cobra.Command{SuggestionsMinimumDistance: 2}
-	for _, d := range new(Settings).definitions() {
-		names.AddCommand(&cobra.Command{Use: d.name, Run: func(*cobra.Command, []string) {}})
+	commands := &cobra.Command{SuggestionsMinimumDistance: 2}
+	for _, name := range known {
+		commands.AddCommand(&cobra.Command{Use: name, Run: func(*cobra.Command, []string) {}})
 	}
-	if near := names.SuggestionsFor(unknown); len(near) > 0 {
+	if near := commands.SuggestionsFor(unknown); len(near) > 0 {
 		return "did you mean " + strings.Join(near, " or ") + "?"
 	}
-	return "'doyen run --help' lists the settings"
+	return ""
+}
+
+func names(definitions []definition) (all []string) {
+	for _, d := range definitions {
+		all = append(all, d.name)
+	}
+	return all
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/vip"
 	"github.com/doyen/doyen/internal/daemon/watchdog"
 )
@@ -32,9 +33,15 @@ const (
 	maxVIPs   = 64
 )
 
-// Config is what a node does besides electing. A zero field means its default, or none.
+// Config is what a node does while it leads, or holds a seat. A zero field means its default, or none.
 type Config struct {
-	Command     []string
+	Seat doyen.Seat // with no name, the duty is the leader's
+	// LastResort lets a node whose check fails hold the seat while no healthy one offers to.
+	LastResort bool
+
+	Command []string
+	// Retry makes a command that ends by itself cost the node its post for a while, and not end the daemon.
+	Retry       bool
 	StopTimeout time.Duration
 	Stdout      io.Writer // of the command; the hook writes to standard error
 
@@ -54,6 +61,7 @@ type Config struct {
 	// Record, unless empty, is the file that [CleanUp] reads.
 	Record string
 
+	Meta string // the node's
 	// The node's own timers. Heartbeat is required, and so is Lease in majority mode.
 	Heartbeat, Patience, Lease time.Duration
 
@@ -87,6 +95,9 @@ func (c Config) resolve() (Config, error) {
 	c.HookTimeout = cmp.Or(c.HookTimeout, DefaultHookTimeout)
 	c.Patience = cmp.Or(c.Patience, 2*c.Heartbeat)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.Seat.Name != "" {
+		c.Retry, c.Record, c.Log = true, watchdog.SeatRecord(c.Record, c.Seat.Name), c.Log.With("seat", c.Seat.Name)
+	}
 	return c, cmp.Or(
 		within("stop-timeout", c.StopTimeout, time.Millisecond, maxWait),
 		within("check-interval", c.CheckInterval, time.Millisecond, maxWait),

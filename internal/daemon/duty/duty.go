@@ -1,15 +1,18 @@
-// Package duty ties a node to what its operator wants of it: a command and a virtual IP while it
-// leads, a health check on whether it may, and a hook when the leader changes.
+// Package duty ties a post, which is the leadership or a seat, to what the operator wants of it: a command
+// and virtual IPs while the node holds the post, a health check on whether it may, and a hook when the
+// holder changes. Other programs can share in a term as guests.
 //
-// Call [Init] first in main, [New] with the settings, [Duty.Permitted] and [Duty.Ready] just before the
-// node starts, and then [Duty.Run].
+// Call [Init] first in main, then [New], [Duty.Permitted], [Duty.Ready] and [Duty.Run].
 package duty
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/bounded"
@@ -25,14 +28,27 @@ func Init() { watchdog.Init() }
 // CleanUp finishes the work of a daemon that has ended, going by the file that was its [Config.Record].
 func CleanUp(record string) error { return watchdog.CleanUp(record) }
 
-// Duty is one node's command, addresses, check and hook, any of which may be absent.
+// Duty is one post's command, addresses, check and hook, any of which may be absent.
 type Duty struct {
 	config    Config
 	path      string
 	addresses vip.Set
 	fitness   *fitness
-	merged    chan struct{}
-	failures  int // shifts in a row that could not do the work
+	guests    *guests
+	announce  chan struct{}
+	offer     atomic.Pointer[doyen.Seat] // as it should now be
+	failures  int                        // shifts in a row that could not do the work
+}
+
+// Host is the running node that a duty serves.
+type Host struct {
+	*doyen.Node
+	// Exited is told when the command has ended by itself, before the post is given up.
+	Exited func(doyen.Term, watchdog.Outcome)
+	// Ending is told why a seat's work has ended, before the seat is given up.
+	Ending func(cause error)
+	// Changed is told when a seat's [Duty.Fault] may have changed.
+	Changed func()
 }
 
 // New checks the settings and changes nothing. Its error is a [*ConfigError] or an [*ExitError].
@@ -41,13 +57,14 @@ func New(config Config) (*Duty, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Duty{config: config, merged: make(chan struct{}, 1)}
+	d := &Duty{config: config, guests: newGuests(config.StopTimeout), announce: make(chan struct{}, 1)}
 	if d.addresses, err = config.addresses(); err != nil {
 		return nil, err
 	}
 	if d.path, err = config.commandPath(); err != nil {
 		return nil, err
 	}
+	d.offer.Store(&config.Seat)
 	d.fitness = newFitness(config, d.addresses)
 	return d, nil
 }
@@ -72,57 +89,70 @@ type Plan struct {
 // Plan says what the duty would do.
 func (d *Duty) Plan() Plan { return Plan{d.config, d.addresses} }
 
-// Ready runs every check once, and says whether the node may lead from the start. Asking first lets
-// the best node win the first election, and keeps a sick one out of it.
+// Overlaps reports whether two duties share their post or an address, and so must not run at one time.
+func (d *Duty) Overlaps(other *Duty) bool {
+	return d.config.Seat.Name == other.config.Seat.Name || slices.ContainsFunc(d.addresses, func(a vip.Address) bool {
+		return slices.ContainsFunc(other.addresses, func(b vip.Address) bool { return a.Prefix.Addr() == b.Prefix.Addr() })
+	})
+}
+
+// Ready runs every check once, and says whether the node may hold the post from the start. Asking first
+// lets the best node win the first election, and keeps a sick one out of it.
 func (d *Duty) Ready(ctx context.Context) bool { return d.fitness.probe(ctx) }
 
-// Run serves the node until it is closed and the last hook has run. If the command ends by itself or
-// cannot be run, Run closes the node, which hands over, and returns an [*ExitError].
-func (d *Duty) Run(node *doyen.Node) error {
-	ctx, cancel := context.WithCancel(context.Background())
+// Run serves the post until the node is closed and the last hook has run. A seat's duty also ends with
+// ctx, as a planned move. If the leader's command ends and is not to be retried, Run closes the node, which
+// hands over, and returns an [*ExitError].
+func (d *Duty) Run(ctx context.Context, host Host) error {
+	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer cancel()
-	tasks.Go(func() { d.follow(node) })
-	tasks.Go(func() { d.fitness.watch(ctx, node) })
+	defer d.guests.close()
+	if ctx.Err() != nil {
+		return nil
+	}
+	serve, follow := d.serveSeat, d.followSeat
+	if d.config.Seat.Name == "" {
+		serve, follow = d.serveLeadership, d.followLeader
+	}
+	tasks.Go(func() {
+		hooks := hook.Start(d.runHook)
+		defer hooks.Close()
+		follow(serving, host.Node, hooks.Set)
+	})
+	tasks.Go(func() { d.fitness.watch(serving, host.Node) })
 
-	if d.path == "" && len(d.addresses) == 0 {
-		for range node.Watch(ctx) {
-		}
-		return nil
-	}
 	// A crash may have left the address here while another node took over.
-	err := bounded.Do(d.stallLimit(), d.addresses.Remove)
-	if err == nil {
-		err = node.Lead(ctx, func(ctx context.Context, term doyen.Term) error {
-			err := d.lead(ctx, node, term)
-			if err != nil {
-				// Closing while the work is still on makes this one handover, with no new bid after it.
-				tasks.Go(func() { _ = node.Close() }) // the owner's own Close reports the error
-				<-ctx.Done()
-			}
+	if err := bounded.Do(d.stallLimit(), d.addresses.Remove); err != nil {
+		if err := d.giveUp(host.Node, err); err != nil {
+			_ = host.Close() // the owner's own Close reports the error
 			return err
-		})
+		}
 	}
-	_ = node.Close() // as above
-	if errors.Is(err, doyen.ErrClosed) {
-		return nil
+	if err := serve(ctx, host); ctx.Err() == nil && !errors.Is(err, doyen.ErrClosed) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// follow passes the node's events on until it has closed. The last says that it follows nobody.
-func (d *Duty) follow(node *doyen.Node) {
-	hooks := hook.Start(d.runHook)
-	defer hooks.Close()
-	for event := range node.Watch(context.Background()) {
-		hooks.Set(childState(event.State))
-		if event.Kind == doyen.Merged {
-			select {
-			case d.merged <- struct{}{}:
-			default:
-			}
-		}
+// giveUp takes a fault after which no work of this duty may follow. The leader's ends the daemon, and so is
+// returned. A seat's must leave the rest of the site alone.
+func (d *Duty) giveUp(node *doyen.Node, fault error) error {
+	if d.config.Seat.Name == "" {
+		return fault
+	}
+	d.fitness.report(node, byWreck, fmt.Errorf("%w; restart the daemon to offer the seat again", fault))
+	return nil
+}
+
+// Announce tells the neighbours again where the addresses are, if they are here.
+func (d *Duty) Announce() { poke(d.announce) }
+
+func poke(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
 	}
 }
 
@@ -133,8 +163,4 @@ func (d *Duty) runHook(state shell.State) {
 	if err := shell.Run(context.Background(), d.config.OnChange, state.Environ(), d.config.HookTimeout, os.Stderr); err != nil {
 		d.config.Log.Warn("the --on-change hook failed", "role", state.Role, "error", err)
 	}
-}
-
-func childState(s doyen.State) shell.State {
-	return shell.State{Node: s.Node, Role: string(s.Role), Leader: s.Leader, Meta: s.Meta, Term: s.Term, Token: s.Token}
 }

@@ -26,7 +26,9 @@ const maxPeerSeries = 64
 // Sample is what one scrape reports.
 type Sample struct {
 	Status       report.Status
+	Members      []report.Member
 	Events       events.Counts
+	Exits        map[events.Exit]uint64
 	LogLinesLost uint64
 	ReloadFailed bool
 }
@@ -40,7 +42,8 @@ func (m Sample) Text() string {
 	p.single("is_leader", "Whether this node leads.", truth(s.Role == doyen.Leader))
 	p.single("has_leader", "Whether this node knows of a leader.", truth(s.Leader != ""))
 	p.single("eligible", "Whether this node may lead.", truth(s.Eligible && !s.Witness))
-	p.single("healthy", "Whether this node's checks pass, be it a witness or not.", truth(s.Eligible))
+	p.single("healthy", "Whether this node's checks pass, be it a witness or not.", truth(s.Healthy))
+	p.single("standby", "Whether this node is on standby.", truth(s.Standby))
 	p.single("problem", "Whether the status names a problem, such as a wrong key.", truth(s.Problem != ""))
 	p.single("term", "The election's term.", float64(s.Term))
 	p.single("last_change_timestamp_seconds", "When the role or the leader last changed.", float64(s.Since.UnixMilli())/1000)
@@ -58,12 +61,54 @@ func (m Sample) Text() string {
 		p.single("voters_needed", "Voters that make a majority.", float64(q.Needed))
 		p.single("voters_granting", "Voters behind the lease; only the leader sees them all.", float64(len(q.Granting)))
 	}
+	p.members(m.Members)
+	p.seats(s.Node, s.Seats)
+	p.exits(m.Exits)
 	p.packets(s.Packets)
 	p.links(s.Peers)
 	p.single("events_lost_total", "Events that did not reach the events file.", float64(m.Events.Lost))
 	p.single("log_lines_lost_total", "Log lines that could not be written.", float64(m.LogLinesLost))
 	p.single("last_reload_successful", "Whether the last reload, if any, succeeded.", truth(!m.ReloadFailed))
+	p.single("restart_needed", "Whether a reloaded setting waits for a restart.", truth(len(s.RestartNeeded) > 0))
 	return p.String()
+}
+
+func (p *page) members(members []report.Member) {
+	able := slices.DeleteFunc(slices.Clone(members), func(m report.Member) bool { return !m.MayLead })
+	p.single("members", "Live members of this node's island.", float64(len(members)))
+	p.single("members_eligible", "Members that may lead.", float64(len(able)))
+}
+
+func (p *page) seats(node string, seats []report.Seat) {
+	gauge := func(name, help string, value func(report.Seat) float64) {
+		p.family(name, help)
+		for _, seat := range seats {
+			p.series(value(seat), "seat", seat.Name)
+		}
+	}
+	if len(seats) > 0 {
+		gauge("seat_is_holder", "Whether this node holds the seat.", func(s report.Seat) float64 { return truth(s.Holder == node) })
+		gauge("seat_has_holder", "Whether this node knows of a holder.", func(s report.Seat) float64 { return truth(s.Holder != "") })
+		gauge("seat_healthy", "0 while the seat's check, interface or command fails on this node.", func(s report.Seat) float64 { return truth(s.Fault == "") })
+		gauge("seat_token", "The seat's fencing token; 0 if it has none.", func(s report.Seat) float64 { return float64(s.Token) })
+	}
+}
+
+func (p *page) exits(counts map[events.Exit]uint64) {
+	var total uint64
+	for _, count := range counts {
+		total += count
+	}
+	// A series that first appears at 1 shows no increase, so an alert needs one that is there from the start.
+	p.single("crashes_total", "Times that any command has ended by itself.", float64(total))
+	if total > 0 {
+		p.family("command_exits_total", "The same by seat, status and signal.")
+	}
+	for _, exit := range slices.SortedFunc(maps.Keys(counts), func(a, b events.Exit) int {
+		return cmp.Or(cmp.Compare(a.Seat, b.Seat), cmp.Compare(a.Status, b.Status), cmp.Compare(a.Signal, b.Signal))
+	}) {
+		p.series(float64(counts[exit]), "seat", exit.Seat, "status", strconv.Itoa(exit.Status), "signal", exit.Signal)
+	}
 }
 
 func (p *page) packets(counts report.Packets) {

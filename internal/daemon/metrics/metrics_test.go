@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/events"
 	"github.com/doyen/doyen/internal/daemon/report"
 )
 
@@ -28,8 +29,10 @@ func scrape(t *testing.T) map[string]*dto.MetricFamily {
 	for i := range 1000 {
 		status.Peers = append(status.Peers, doyen.Peer{ID: fmt.Sprint(i), LastHeard: now.Add(time.Duration(i-1000) * time.Second)})
 	}
+	sample := Sample{Status: report.NewStatus(status, now, "v1"), Exits: map[events.Exit]uint64{{Seat: oddName, Status: 139, Signal: "SIGSEGV"}: 2}}
+	sample.Status.Seats = []report.Seat{{Name: oddName, Holder: "a"}}
 	parser := expfmt.NewTextParser(model.LegacyValidation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(Sample{Status: report.NewStatus(status, now, "v1")}.Text()))
+	families, err := parser.TextToMetricFamilies(strings.NewReader(sample.Text()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,6 +47,9 @@ func TestPrometheusReadsIt(t *testing.T) {
 	}
 	if dropped := families["doyen_packets_dropped_total"].GetMetric()[0]; dropped.GetCounter().GetValue() != 3 {
 		t.Errorf("dropped: %v", dropped)
+	}
+	if seat := families["doyen_seat_is_holder"].GetMetric()[0]; seat.GetGauge().GetValue() != 1 || seat.GetLabel()[1].GetValue() != oddName {
+		t.Errorf("seat: %v", seat)
 	}
 	trips := families["doyen_peer_round_trip_seconds"].GetMetric()
 	if len(trips) != maxPeerSeries || trips[0].GetLabel()[1].GetValue() != "999" {

@@ -28,6 +28,23 @@ type Event struct {
 	Reason string          `json:"reason"`
 	Other  string          `json:"other,omitempty"`
 	Meta   string          `json:"meta,omitempty"`
+
+	Seat       string  `json:"seat,omitempty"`
+	Holder     *string `json:"holder,omitempty"` // in a SeatChanged
+	ExitStatus *int    `json:"status,omitempty"` // in an Exited
+	Signal     string  `json:"signal,omitempty"`
+}
+
+// The daemon's own kinds of event. In one that names a seat, the token is the seat's.
+const (
+	SeatChanged    doyen.EventKind = "seat"
+	Exited         doyen.EventKind = "exited"
+	StandbyChanged doyen.EventKind = "standby"
+)
+
+// OfElection reports that the event is of a kind that every reader knows.
+func (e Event) OfElection() bool {
+	return e.Kind != SeatChanged && e.Kind != Exited && e.Kind != StandbyChanged
 }
 
 // NewEvent describes an event of a node that runs in the given mode.
@@ -59,6 +76,12 @@ type Status struct {
 	Priority  int             `json:"priority"`
 	Witness   bool            `json:"witness"`
 	Eligible  bool            `json:"eligible"`
+
+	Healthy       bool     `json:"healthy"`
+	Standby       bool     `json:"standby"`
+	WhyNot        string   `json:"why_not"`        // it is not eligible
+	RestartNeeded []string `json:"restart_needed"` // settings
+	Seats         []Seat   `json:"seats,omitempty"`
 
 	Parent     string   `json:"parent"`
 	Hops       int      `json:"hops"`
@@ -104,7 +127,7 @@ func NewStatus(s doyen.Status, now time.Time, version string) Status {
 		Since: Time{s.Since}, Draining: s.Draining, Problem: s.Problem,
 		Version: version, Group: s.Group, Algorithm: s.Algorithm, Mode: s.Mode,
 		Heartbeat: s.Heartbeat.Seconds(), Patience: s.Patience.Seconds(),
-		Tier: s.Tier, Priority: s.Priority, Witness: s.Witness, Eligible: s.Eligible,
+		Tier: s.Tier, Priority: s.Priority, Witness: s.Witness, Eligible: s.Eligible && !s.Standby, Standby: s.Standby, Healthy: s.Eligible, RestartNeeded: []string{},
 		Parent: s.Parent, Hops: s.Hops, Island: s.Island, Successors: neverNull(s.Successors),
 		Peers:   make([]Peer, len(s.Peers)),
 		Packets: Packets{s.Sent, s.Received, s.SendErrors, s.Dropped},

@@ -24,6 +24,7 @@ func (s Status) Table() string {
 		{"Problem", s.Problem},
 		{"Problem", s.quorumProblem()},
 		{"This node", s.standing()},
+		{"Restart", s.restart()},
 		{"Group", fmt.Sprintf("%s: %s in %s mode, a beat every %s", s.Group, s.Algorithm, s.Mode, seconds(s.Heartbeat))},
 		{"Island", s.island()},
 		{"Quorum", s.Quorum.votes()},
@@ -36,6 +37,9 @@ func (s Status) Table() string {
 		}
 	}
 	writeRows(&out, facts)
+	if len(s.Seats) > 0 {
+		fmt.Fprintf(&out, "\n%s", Seats{s.Seats}.Table())
+	}
 	if len(s.Peers) > 0 {
 		out.WriteByte('\n')
 		writeRows(&out, s.peerRows())
@@ -66,10 +70,19 @@ func (s Status) standing() string {
 	}
 	if s.Witness {
 		parts = append(parts, "a witness, so it never leads")
+	} else if s.Standby {
+		parts = append(parts, "on standby, so it neither leads nor holds a seat")
 	} else if !s.Eligible {
-		parts = append(parts, "unfit to lead, for a reason that its log gives")
+		parts = append(parts, "may not lead: "+cmp.Or(s.WhyNot, "its log says why"))
 	}
 	return strings.Join(parts, "; ")
+}
+
+func (s Status) restart() string {
+	if len(s.RestartNeeded) == 0 {
+		return ""
+	}
+	return "needed for " + strings.Join(s.RestartNeeded, ", ")
 }
 
 func (s Status) island() string {

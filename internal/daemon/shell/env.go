@@ -7,8 +7,10 @@ import (
 	"strings"
 )
 
-// State is what the command and the hook are told of the election.
+// State is what the command and the hook are told of the election. For a seat, its holder stands in the
+// leader's place.
 type State struct {
+	Seat                     string // empty for the leadership
 	Node, Role, Leader, Meta string
 	Term                     uint64
 	Token                    uint64 // zero if there is none
@@ -20,7 +22,11 @@ func (s State) Environ() []string {
 	if s.Token != 0 {
 		token = strconv.FormatUint(s.Token, 10)
 	}
-	return append(Inherited(),
+	env := Inherited()
+	if s.Seat != "" {
+		env = append(env, "DOYEN_SEAT="+s.Seat)
+	}
+	return append(env,
 		"DOYEN_NODE="+s.Node,
 		"DOYEN_ROLE="+s.Role,
 		"DOYEN_LEADER="+s.Leader,

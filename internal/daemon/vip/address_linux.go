@@ -46,19 +46,30 @@ func (a Address) free(addrs []ifaddr.Addr) error {
 	return nil
 }
 
-// Monitor returns a [Set.Usable] that is cheap to repeat on a host with thousands of addresses. Its calls
-// must not overlap, and it keeps a socket for good.
-func (s Set) Monitor() func() error {
-	var watcher *ifaddr.Watcher
-	return func() (err error) {
-		if watcher == nil {
-			if watcher, err = ifaddr.Watch(); err != nil {
-				return err
-			}
+// Monitor is a [Set.Usable] that is cheap to repeat on a host with thousands of addresses. Calls of its
+// methods must not overlap.
+type Monitor struct {
+	Set     Set
+	watcher *ifaddr.Watcher
+}
+
+// Usable is like [Set.Usable].
+func (m *Monitor) Usable() (err error) {
+	if m.watcher == nil {
+		if m.watcher, err = ifaddr.Watch(); err != nil {
+			return err
 		}
-		addrs, _ := watcher.Addrs()
-		return s.each(func(a Address) error { return a.usable(addrs) })
 	}
+	addrs, _ := m.watcher.Addrs()
+	return m.Set.each(func(a Address) error { return a.usable(addrs) })
+}
+
+// Close frees the monitor's socket.
+func (m *Monitor) Close() error {
+	if m.watcher == nil {
+		return nil
+	}
+	return m.watcher.Close()
 }
 
 func (a Address) linkUp() error {

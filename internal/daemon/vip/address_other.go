@@ -13,8 +13,14 @@ var errNotLinux = errors.New("a virtual IP needs Linux; on this system, move the
 // Permitted says why this process cannot hold a virtual IP.
 func Permitted() error { return errNotLinux }
 
-// Monitor returns a [Set.Usable] that is cheap to repeat.
-func (s Set) Monitor() func() error { return s.Usable }
+// Monitor is a [Set.Usable] that is cheap to repeat.
+type Monitor struct{ Set Set }
+
+// Usable is like [Set.Usable].
+func (m *Monitor) Usable() error { return m.Set.Usable() }
+
+// Close has nothing to free.
+func (*Monitor) Close() error { return nil }
 
 func (Address) free([]ifaddr.Addr) error   { return nil }
 func (Address) linkUp() error              { return errNotLinux }

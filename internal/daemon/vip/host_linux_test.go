@@ -266,7 +266,7 @@ func TestWiderNetworkIsReachedFromTheHostsOwnAddress(t *testing.T) {
 
 func TestMonitorFollowsTheHost(t *testing.T) {
 	h := newHost(t, "0")
-	usable := Set{{Prefix: netip.MustParsePrefix("192.0.2.100/24")}}.Monitor()
+	usable := (&Monitor{Set: Set{{Prefix: netip.MustParsePrefix("192.0.2.100/24")}}}).Usable
 	for _, step := range []struct {
 		change string
 		want   error

@@ -30,7 +30,7 @@ func Init() {
 }
 
 func serve() (status int) {
-	for _, fd := range []int{ordersFD, outcomeFD, recordFD} {
+	for _, fd := range []int{ordersFD, outcomeFD, recordFD, lifelineFD} {
 		syscall.CloseOnExec(fd)
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps, which would show "exe"
@@ -42,6 +42,8 @@ func serve() (status int) {
 	err := g.serve(json.NewDecoder(os.NewFile(ordersFD, "orders")))
 	if err == nil {
 		_ = g.reports.Encode(g.outcome) // the daemon may be dead
+		// Closing would not do, as a frozen starter has the connection open too.
+		_ = syscall.Shutdown(lifelineFD, syscall.SHUT_WR)
 		return 0
 	}
 	if g.reports.Encode(Outcome{Cause: failed, Problem: err.Error()}) != nil {
@@ -194,12 +196,14 @@ func (g *guard) noteStart(failure error) {
 }
 
 func (g *guard) reap() {
-	code, exited := g.tree.reap()
+	ending, exited := g.tree.reap()
 	if exited && g.started != nil {
 		g.noteStart(<-g.started) // the starter is dead, so its answer is complete
 	}
 	if exited && !g.ending() {
-		g.stop(Outcome{Cause: Exited, Code: code})
+		g.stop(ending)
+	} else if exited && g.outcome.Cause == Drained {
+		g.outcome.Code = ending.Code
 	}
 }
 

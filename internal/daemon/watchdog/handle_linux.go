@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/doyen/doyen/internal/daemon/bounded"
 )
 
@@ -64,7 +66,12 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 			return err
 		}
 		defer closeFiles(record)
-		cmd.ExtraFiles = []*os.File{theirOrders, theirReports, record}
+		lifeline, err := duplicate(stdio.Lifeline)
+		if err != nil {
+			return err
+		}
+		defer closeFiles(lifeline)
+		cmd.ExtraFiles = []*os.File{theirOrders, theirReports, record, lifeline}
 		return fork(cmd, job.StallLimit/pulsesPerLimit)
 	})
 	if err != nil {
@@ -79,6 +86,22 @@ func Start(job Job, env []string, stdio Stdio) (*Handle, error) {
 	}()
 	h.send(jobOrder(job))
 	return h, nil
+}
+
+// duplicate avoids the connection's own File method, whose result would make the original block once a child got it.
+func duplicate(conn syscall.Conn) (*os.File, error) {
+	if conn == nil {
+		return os.Open(os.DevNull)
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var fd int
+	if failure := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) }); failure != nil || err != nil {
+		return nil, errors.Join(failure, err)
+	}
+	return os.NewFile(uintptr(fd), "lifeline"), nil
 }
 
 var forking sync.Mutex

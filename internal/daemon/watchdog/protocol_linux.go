@@ -45,6 +45,8 @@ const (
 	ordersFD  = 3
 	outcomeFD = 4
 	recordFD  = 5
+	// lifelineFD is the null device if the job has no lifeline.
+	lifelineFD = 6
 
 	// pulsesPerLimit is how often the watchdog shows life within the stall limit.
 	pulsesPerLimit = 5

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/doyen/doyen/internal/daemon/bounded"
@@ -34,12 +37,25 @@ func newRecord(job Job) (*os.File, error) {
 }
 
 // CleanUp is for a service manager to run when the daemon has ended, before it kills what is left. It gives
-// the watchdog of the recorded job its time to finish, and removes the addresses in case it was killed too.
+// the watchdog of each recorded job its time to finish, and removes the addresses in case it was killed too.
+// The records are the named file and those that [SeatRecord] derives from it.
 func CleanUp(record string) error {
+	entries, err := os.ReadDir(filepath.Dir(record))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var jobs errgroup.Group
+	for _, entry := range entries {
+		if name, base := entry.Name(), filepath.Base(record); name == base || strings.HasPrefix(name, base+seatInfix) {
+			jobs.Go(func() error { return cleanUp(filepath.Join(filepath.Dir(record), name)) })
+		}
+	}
+	return jobs.Wait()
+}
+
+func cleanUp(record string) error {
 	file, err := os.Open(record)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // the node has not led
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer closeFiles(file)

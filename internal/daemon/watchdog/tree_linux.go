@@ -47,19 +47,19 @@ func (t *tree) plant(name string, file *os.File) (err error) {
 	return t.wire.aim(t.root)
 }
 
-// reap collects the dead, and gives the command's exit status if it is among them.
-func (t *tree) reap() (code int, exited bool) {
+// reap collects the dead, and says how the command ended if it is among them.
+func (t *tree) reap() (ending Outcome, exited bool) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
 		if pid <= 0 {
 			t.alive = !errors.Is(err, syscall.ECHILD)
-			return code, exited
+			return ending, exited
 		}
 		if pid == t.root {
-			t.root, code, exited = 0, status.ExitStatus(), true
+			t.root, ending, exited = 0, Outcome{Cause: Exited, Code: status.ExitStatus()}, true
 			if status.Signaled() {
-				code = codeSignalled + int(status.Signal())
+				ending.Code, ending.Signal = codeSignalled+int(status.Signal()), unix.SignalName(status.Signal())
 			}
 		}
 	}

@@ -16,9 +16,11 @@ package watchdog
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/doyen/doyen/internal/daemon/vip"
@@ -43,10 +45,23 @@ type Job struct {
 	Record string
 }
 
+const seatInfix = ".seat-"
+
+// SeatRecord names the record of a seat's job, beside the leader's. A seat's name may hold a slash.
+func SeatRecord(record, seat string) string {
+	if record == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s%s%x", record, seatInfix, seat)
+}
+
 // Stdio is the command's standard input, output and error.
 type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// Lifeline, unless nil, is a connection that the watchdog keeps open until the job is over, whatever
+	// becomes of its starter. The peer can so tell when the job's processes are gone.
+	Lifeline syscall.Conn
 }
 
 // Cause is why a job ended.
@@ -69,8 +84,17 @@ const (
 // Outcome is the end of a job. All of its processes are gone by then.
 type Outcome struct {
 	Cause   Cause
-	Code    int    // for Exited and NotStarted, the status that a shell would give
+	Code    int    // for Exited, NotStarted and Drained, the status that a shell would give
+	Signal  string // for Exited, the name of the signal that killed the command, if one did
 	Problem string // what went wrong, if anything did
+}
+
+// Ending says how a command that [Exited] did so.
+func (o Outcome) Ending() string {
+	if o.Signal != "" {
+		return "the command was killed by " + o.Signal
+	}
+	return fmt.Sprintf("the command exited with status %d", o.Code)
 }
 
 // KillLimit bounds the wait for killed processes, which may be stuck in the kernel.

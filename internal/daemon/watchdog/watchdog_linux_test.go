@@ -18,6 +18,8 @@ func TestMain(m *testing.M) {
 }
 
 const (
+	terminated = codeSignalled + int(syscall.SIGTERM)
+
 	long  = time.Hour
 	grace = 100 * time.Millisecond
 
@@ -151,14 +153,14 @@ func TestWatchdogOutlastsPoliteSignals(t *testing.T) {
 		r.signalWatchdog(pid, signal)
 	}
 	r.Drain()
-	r.expect(Drained, 0)
+	r.expect(Drained, terminated)
 }
 
 func TestDrainWaitsForEveryProcess(t *testing.T) {
 	r := start(t, script(`setsid sh -c 'trap "sleep 0.3; echo drained; exit" TERM; echo; while :; do sleep 0.05; done' 2>/dev/null & wait`))
 	r.begin(1)
 	r.Drain()
-	if rest := r.expect(Drained, 0); rest != "drained\n" {
+	if rest := r.expect(Drained, terminated); rest != "drained\n" {
 		t.Errorf("the stray printed %q, want it to finish", rest)
 	}
 }

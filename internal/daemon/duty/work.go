@@ -19,20 +19,40 @@ const (
 	minStall = 5 * time.Second
 )
 
-// lead keeps the command and the addresses up for one term. An error ends the daemon.
-func (d *Duty) lead(ctx context.Context, node *doyen.Node, term doyen.Term) error {
+// A node that failed to do the work leaves the post to others for a while. That doubles with each failure in
+// a row, as a preferred node would otherwise keep taking the post from one that can work.
+const (
+	crashBeats    = 2  // after the command has ended by itself
+	benchBeats    = 20 // after the work could not start
+	maxBenchBeats = 640
+	// steadyBeats is how long a command must have run for its end not to count as one of a row.
+	steadyBeats = 120
+)
+
+// work keeps the command and the addresses up until ctx ends. An error ends the daemon.
+func (d *Duty) work(ctx context.Context, host Host, term doyen.Term) error {
+	if d.path == "" && len(d.addresses) == 0 {
+		<-ctx.Done()
+	}
 	for ctx.Err() == nil {
-		if d.config.Lease > 0 && d.timeLeft(node, term) <= 0 {
+		if d.config.Lease > 0 && d.timeLeft(host.Node, term) <= 0 {
 			d.config.Log.Warn("the work waits until more than a quarter of --lease is left; if it never starts, give every voter the same --lease")
 		}
-		outcome, err := d.shift(ctx, node, term)
+		began := time.Now()
+		outcome, err := d.shift(ctx, host.Node, term)
 		if err != nil {
+			if err = d.giveUp(host.Node, err); err == nil {
+				<-ctx.Done()
+			}
 			return err
 		}
-		if err := d.judge(outcome, node, term); err != nil {
+		if time.Since(began) > steadyBeats*d.config.Heartbeat && outcome.Cause != watchdog.Stalled {
+			d.failures = 0
+		}
+		if err := d.judge(outcome, host, term); err != nil {
 			return err
 		}
-		// The node may lead on, as when a lease was renewed late. But after a stall it may only believe
+		// The node may hold on, as when a lease was renewed late. But after a stall it may only believe
 		// so, and it needs time to hear of its successor.
 		select {
 		case <-ctx.Done():
@@ -44,16 +64,23 @@ func (d *Duty) lead(ctx context.Context, node *doyen.Node, term doyen.Term) erro
 
 // shift runs the job once, under a watchdog. It never logs, as a blocked log would starve the watchdog.
 func (d *Duty) shift(ctx context.Context, node *doyen.Node, term doyen.Term) (watchdog.Outcome, error) {
-	status := node.Status()
-	state := shell.State{
-		Node: status.Node, Role: string(doyen.Leader), Leader: status.Node, Meta: status.Meta, Term: term.Number, Token: term.Token,
-	}
 	job := watchdog.Job{
 		Path: d.path, Args: d.config.Command, Addresses: d.addresses, KeepCapabilities: d.config.KeepCapabilities,
 		Grace: d.grace(), StopTimeout: d.config.StopTimeout, StallLimit: d.stallLimit(), Record: d.config.Record,
 	}
-	dog, err := watchdog.Start(job, state.Environ(), watchdog.Stdio{In: os.Stdin, Out: d.config.Stdout, Err: os.Stderr})
-	if err != nil {
+	id := node.State().Node
+	state := shell.State{
+		Seat: d.config.Seat.Name, Node: id, Role: string(doyen.Leader), Leader: id, Meta: d.config.Meta, Term: term.Number, Token: term.Token,
+	}
+	stdio := watchdog.Stdio{Out: d.config.Stdout, Err: os.Stderr}
+	if state.Seat == "" {
+		stdio.In = os.Stdin
+	}
+	dog, err := watchdog.Start(job, state.Environ(), stdio)
+	if err != nil && state.Seat != "" {
+		// Nothing has started, so a later try is safe.
+		return watchdog.Outcome{Cause: watchdog.Stalled, Problem: err.Error()}, nil
+	} else if err != nil {
 		return watchdog.Outcome{}, err
 	}
 	feed := time.NewTicker(d.config.Heartbeat / feedsPerBeat)
@@ -63,7 +90,7 @@ func (d *Duty) shift(ctx context.Context, node *doyen.Node, term doyen.Term) (wa
 		dog.Extend(func() time.Duration { return d.timeLeft(node, term) })
 		select {
 		case <-feed.C:
-		case <-d.merged:
+		case <-d.announce:
 			dog.Announce()
 		case <-asked:
 			if asked = nil; term.Held() {
@@ -92,10 +119,12 @@ func (d *Duty) stallLimit() time.Duration { return max(minStall, d.config.Lease,
 // StopLimit is the longest that [Duty.Run] takes to return once its node has begun to close, if nothing
 // but the command and the hook is stuck.
 func (d *Duty) StopLimit() time.Duration {
-	limit := d.stallLimit()
+	// A task that joins at the end of a drain gets a stop timeout of its own, and then its last safe time.
+	drain := 2 * (d.config.StopTimeout + max(d.config.Lease, d.config.Patience))
 	if d.path != "" {
-		limit += d.config.StopTimeout + watchdog.KillLimit
+		drain = max(drain, d.config.StopTimeout+watchdog.KillLimit)
 	}
+	limit := d.stallLimit() + drain
 	if d.config.OnChange != "" {
 		limit += 2 * (d.config.HookTimeout + shell.KillDelay) // the one that is running, and the last
 	}
@@ -116,20 +145,23 @@ func (d *Duty) timeLeft(node *doyen.Node, term doyen.Term) time.Duration {
 }
 
 // judge reports how a shift ended, and returns an error if there should be no other.
-func (d *Duty) judge(outcome watchdog.Outcome, node *doyen.Node, term doyen.Term) error {
-	log, earlier := d.config.Log, d.failures
-	d.failures = 0
+func (d *Duty) judge(outcome watchdog.Outcome, host Host, term doyen.Term) error {
+	log := d.config.Log
 	switch outcome.Cause {
 	case watchdog.Exited:
-		return &ExitError{outcome.Code, fmt.Errorf("the command exited with status %d", outcome.Code)}
+		host.Exited(term, outcome)
+		return d.retry(host.Node, &ExitError{outcome.Code, errors.New(outcome.Ending())})
 	case watchdog.NotStarted:
-		return &ExitError{outcome.Code, fmt.Errorf("cannot run the command: %s", outcome.Problem)}
+		return d.retry(host.Node, &ExitError{outcome.Code, fmt.Errorf("cannot run the command: %s", outcome.Problem)})
 	case watchdog.Drained:
+		d.failures = 0
 		log.Info("the work has drained")
 	case watchdog.Overstayed:
 		log.Warn("the command did not end on SIGTERM and was killed; handle the signal, or raise --stop-timeout", "timeout", d.config.StopTimeout)
 	case watchdog.Aborted, watchdog.Lapsed:
 		switch {
+		case !term.Held() && d.config.Seat.Name != "":
+			log.Warn("the work was stopped, as this node no longer holds the seat")
 		case !term.Held():
 			log.Warn("the work was stopped, as this node no longer leads")
 		case d.config.Lease > 0:
@@ -139,13 +171,29 @@ func (d *Duty) judge(outcome watchdog.Outcome, node *doyen.Node, term doyen.Term
 		}
 	case watchdog.AddressFailed, watchdog.Stalled:
 		fault := errors.New(outcome.Problem)
-		if node.Status().Algorithm != doyen.Mesh {
+		if host.Status().Algorithm != doyen.Mesh {
 			return fault // under Bully and Ring, a node can stand aside only by leaving
 		}
-		d.fitness.bench(node, fault, earlier)
-		d.failures = earlier + 1
+		d.bench(host.Node, fault, benchBeats)
 	case watchdog.Died:
 		log.Warn("the watchdog died, and the work was killed", "watchdog", outcome.Problem)
 	}
 	return nil
+}
+
+// retry returns the command's end, unless it is to be retried.
+func (d *Duty) retry(node *doyen.Node, end *ExitError) error {
+	if !d.config.Retry {
+		return end
+	}
+	d.bench(node, end, crashBeats)
+	return nil
+}
+
+func (d *Duty) bench(node *doyen.Node, cause error, beats int) {
+	for i := 0; i < d.failures && beats < maxBenchBeats; i++ {
+		beats *= 2
+	}
+	d.failures++
+	d.fitness.bench(node, cause, time.Duration(min(beats, maxBenchBeats))*d.config.Heartbeat)
 }

@@ -1,0 +1,139 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/report"
+)
+
+type resignation struct {
+	To string `json:"to,omitempty"`
+	// Forward lets a follower pass the request on to its leader.
+	Forward bool `json:"forward,omitempty"`
+}
+
+// resign answers with the status once the leader has stepped down.
+func (r *routes) resign(w http.ResponseWriter, request *http.Request) {
+	wish, err := readResignation(w, request)
+	if err != nil {
+		fail(w, http.StatusBadRequest, fmt.Sprintf(`%v; send no body, or {"to":"ID"}`, err))
+		return
+	}
+	err = patiently(w, func() error {
+		if wish.Forward {
+			return r.Site.ResignLeader(request.Context(), wish.To)
+		}
+		return r.Node.ResignTo(request.Context(), wish.To)
+	})
+	if leader := r.Node.State().Leader; errors.Is(err, doyen.ErrNotLeader) && leader != "" {
+		err = fmt.Errorf(`%w; ask %s, which does, or send {"forward":true}`, err, leader)
+	}
+	r.conclude(w, err)
+}
+
+// readResignation refuses what it does not know: a misspelt heir must not become no heir.
+func readResignation(w http.ResponseWriter, request *http.Request) (wish resignation, err error) {
+	query := request.URL.Query()
+	wish.To = query.Get("to")
+	if query.Del("to"); len(query) > 0 {
+		return wish, errors.New(`the only parameter is "to"`)
+	}
+	if err := readBody(w, request, &wish); !errors.Is(err, io.EOF) {
+		return wish, err
+	}
+	return wish, nil
+}
+
+func readBody[T any](w http.ResponseWriter, request *http.Request, into *T) error {
+	body := json.NewDecoder(http.MaxBytesReader(w, request.Body, maxBodyBytes))
+	body.DisallowUnknownFields()
+	return body.Decode(into)
+}
+
+// patiently lifts the server's limit from a step that has a longer one of its own, such as a drain.
+func patiently(w http.ResponseWriter, step func() error) error {
+	connection := http.NewResponseController(w)
+	_ = connection.SetWriteDeadline(time.Time{}) // at worst the answer is lost
+	defer func() { _ = connection.SetWriteDeadline(time.Now().Add(writeTimeout)) }()
+	return step()
+}
+
+// conclude answers with the status, or with why the node refused.
+func (r *routes) conclude(w http.ResponseWriter, err error) {
+	if err != nil {
+		fail(w, http.StatusConflict, err.Error())
+		return
+	}
+	answer(w, http.StatusOK, r.Site.Status())
+}
+
+// readSetting reads a body whose one required field is value, or refuses the request with an example.
+func readSetting[Body, Value any](w http.ResponseWriter, request *http.Request, body *Body, value **Value, example string) bool {
+	err := readBody(w, request, body)
+	if err == nil && *value == nil || errors.Is(err, io.EOF) {
+		err = errors.New("the value is missing")
+	}
+	if err != nil {
+		fail(w, http.StatusBadRequest, fmt.Sprintf("%v; send a body such as %s", err, example))
+	}
+	return err == nil
+}
+
+func (r *routes) setPriority(w http.ResponseWriter, request *http.Request) {
+	var body struct {
+		Priority *uint32 `json:"priority"`
+	}
+	if !readSetting(w, request, &body, &body.Priority, `{"priority":200}`) {
+		return
+	}
+	err := r.Node.SetPriority(int(min(*body.Priority, math.MaxInt32)))
+	if e, ok := errors.AsType[*doyen.ConfigError](err); ok && e.Field == "Priority" {
+		fail(w, http.StatusBadRequest, e.Problem)
+		return
+	}
+	r.conclude(w, err)
+}
+
+func (r *routes) setEligible(w http.ResponseWriter, request *http.Request) {
+	var body struct {
+		Eligible *bool  `json:"eligible"`
+		Reason   string `json:"reason"`
+	}
+	if readSetting(w, request, &body, &body.Eligible, `{"eligible":false,"reason":"the battery is low"}`) {
+		r.conclude(w, r.Site.SetEligible(*body.Eligible, report.Printable(body.Reason)))
+	}
+}
+
+type standbyWish struct {
+	Standby *bool `json:"standby"`
+}
+
+// StandbyAnswer is the status, and whether the change outlasts a restart.
+type StandbyAnswer struct {
+	report.Status
+	Saved bool `json:"saved"`
+}
+
+// setStandby answers once the node has handed everything over.
+func (r *routes) setStandby(w http.ResponseWriter, request *http.Request) {
+	var body standbyWish
+	if !readSetting(w, request, &body, &body.Standby, `{"standby":true}`) {
+		return
+	}
+	var saved bool
+	if err := patiently(w, func() (err error) {
+		saved, err = r.Site.SetStandby(request.Context(), *body.Standby)
+		return err
+	}); err != nil {
+		fail(w, http.StatusConflict, err.Error())
+		return
+	}
+	answer(w, http.StatusOK, StandbyAnswer{r.Site.Status(), saved})
+}

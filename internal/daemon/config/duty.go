@@ -1,0 +1,149 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"os"
+
+	"github.com/doyen/doyen"
+	"github.com/doyen/doyen/internal/daemon/duty"
+	"github.com/doyen/doyen/internal/daemon/vip"
+	"github.com/doyen/doyen/internal/election"
+)
+
+// RecordVariable names the file in which the daemon notes its work for `doyen clean-up`. It is no setting,
+// as it belongs to the service's unit, where both commands must see the same value.
+const RecordVariable = "DOYEN_WORK_RECORD"
+
+// Duties checks what a node is to do. Its settings are those that the node started with.
+type Duties struct {
+	Settings *Settings
+	Node     doyen.Config // the result of [Settings.Node]
+	Stdout   io.Writer    // for the commands
+	Log      *slog.Logger
+}
+
+// Leader checks the settings of the leader's command, health check, hook and virtual IPs.
+func (d Duties) Leader() (*duty.Duty, error) {
+	s := d.Settings
+	if d.Node.Algorithm != doyen.Mesh {
+		for _, setting := range []struct {
+			flag  string
+			given bool
+		}{{"check", s.Check != ""}, {"vip", len(s.VIPs) > 0}, {"on-exit", s.OnExit == retry}} {
+			if setting.given {
+				return nil, s.blamef(setting.flag, "%s cannot pass over an unfit node; drop this setting or use --algorithm mesh", d.Node.Algorithm)
+			}
+		}
+	}
+	config := d.config(s.Work)
+	config.Retry = s.OnExit == retry
+	leader, err := duty.New(config)
+	return leader, s.Explain(err)
+}
+
+// Seats checks a file's seats, and returns the duty of each. A witness has none, so that it can share a file
+// with hosts whose commands and interfaces it lacks.
+func (d Duties) Seats(seats []*Seat) (map[string]*duty.Duty, error) {
+	if len(seats) > 0 && d.Node.Algorithm != doyen.Mesh {
+		return nil, seats[0].Blame("", fmt.Errorf("%s has no seats; use the algorithm mesh", d.Node.Algorithm))
+	}
+	if err := d.checkAddressesApart(seats); err != nil || d.Node.Witness {
+		return nil, err
+	}
+	duties := map[string]*duty.Duty{}
+	for _, seat := range seats {
+		config := d.config(seat.Work)
+		config.Seat, config.LastResort = seat.offer(d.Node.ID), seat.LastResort
+		served, err := duty.New(config)
+		if err != nil {
+			return nil, seat.Explain(err)
+		}
+		duties[seat.Name] = served
+	}
+	return duties, nil
+}
+
+// Bare is the duty of a seat that the file does not have, and that only guests work in.
+func (d Duties) Bare(seat doyen.Seat) (*duty.Duty, error) {
+	if d.Node.Algorithm != doyen.Mesh {
+		return nil, fmt.Errorf("%s has no seats; use the algorithm mesh", d.Node.Algorithm)
+	}
+	config := d.config(Work{})
+	config.Seat = seat
+	return duty.New(config)
+}
+
+// config fills in the timers and counts that w leaves out with the node's.
+func (d Duties) config(w Work) duty.Config {
+	s := d.Settings
+	return duty.Config{
+		Command: w.Command, StopTimeout: cmp.Or(w.StopTimeout, s.StopTimeout), Stdout: d.Stdout,
+		Check: w.Check, CheckInterval: cmp.Or(w.CheckInterval, s.CheckInterval), CheckTimeout: cmp.Or(w.CheckTimeout, s.CheckTimeout),
+		CheckRise: cmp.Or(w.CheckRise, s.CheckRise), CheckFall: cmp.Or(w.CheckFall, s.CheckFall),
+		OnChange: w.OnChange, HookTimeout: cmp.Or(w.HookTimeout, s.HookTimeout),
+		VIPs: w.VIPs, VIPInterface: w.VIPInterface, KeepCapabilities: w.KeepCapabilities,
+		Record: os.Getenv(RecordVariable), Meta: d.Node.Meta,
+		Heartbeat: d.Node.Heartbeat, Patience: d.Node.Patience, Lease: d.Node.Lease, Log: d.Log,
+	}
+}
+
+// offer is the seat as the named node offers it.
+func (s *Seat) offer(node string) doyen.Seat {
+	seat := doyen.Seat{Name: s.Name, Pinned: s.Pinned}
+	if s.Prefer == node {
+		seat.Priority = election.MaxPriority
+	} else if s.Priority >= 0 {
+		seat.Priority = cmp.Or(s.Priority, doyen.ZeroPriority)
+	}
+	return seat
+}
+
+// Explain restates a duty's error as an [*Error] about the seat. It returns nil as it is.
+func (s *Seat) Explain(err error) error {
+	if e, ok := errors.AsType[*duty.ConfigError](err); ok {
+		return s.Blame(e.Flag, errors.New(e.Problem))
+	}
+	if e, ok := errors.AsType[*duty.ExitError](err); ok {
+		return s.Blame(commandKey, e.Err)
+	}
+	return err
+}
+
+// checkAddressesApart refuses an address that two posts have, since two hosts could then hold it.
+func (d Duties) checkAddressesApart(seats []*Seat) error {
+	owners := map[netip.Addr]string{}
+	for _, text := range d.Settings.VIPs {
+		prefix, _ := vip.Parse(text) // checked with the leader's duty
+		owners[prefix.Addr()] = "the leader's vip"
+	}
+	for _, seat := range seats {
+		for _, text := range seat.VIPs {
+			prefix, err := vip.Parse(text)
+			if err != nil {
+				return seat.Blame("vip", err)
+			}
+			if owner, taken := owners[prefix.Addr()]; taken {
+				return seat.Blame("vip", fmt.Errorf("%s is also %s; list each address once", prefix.Addr(), owner))
+			}
+			owners[prefix.Addr()] = fmt.Sprintf("in seat %q, on line %d", seat.Name, seat.lines["vip"])
+		}
+	}
+	return nil
+}
+
+// CheckSeatName says why a seat cannot have a name. The rules are those for ids.
+func CheckSeatName(name string) error {
+	if name == "" {
+		return errors.New("a seat's name cannot be empty; give one such as billing")
+	}
+	err := doyen.Seat{Name: name}.Validate()
+	if e, ok := errors.AsType[*doyen.ConfigError](err); ok {
+		return errors.New(e.Problem)
+	}
+	return err
+}

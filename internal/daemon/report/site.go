@@ -1,0 +1,120 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Members is the answer of GET /v1/members.
+type Members struct {
+	Members []Member `json:"members"`
+}
+
+// Member is a live node of the island.
+type Member struct {
+	ID            string   `json:"id"`
+	Meta          string   `json:"meta"`
+	Leader        bool     `json:"leader"`
+	Tier          int      `json:"tier"`
+	Priority      int      `json:"priority"`
+	MayLead       bool     `json:"may_lead"`
+	WhyNot        string   `json:"why_not"`
+	Standby       bool     `json:"standby"`
+	Hops          int      `json:"hops"`
+	Release       string   `json:"release"`
+	Seats         []string `json:"seats"` // that it holds
+	RestartNeeded []string `json:"restart_needed"`
+}
+
+// Seats is the answer of GET /v1/seats.
+type Seats struct {
+	Seats []Seat `json:"seats"`
+}
+
+// Seat is one that somebody in the island holds, offers or has in a file.
+type Seat struct {
+	Name    string `json:"name"`
+	Holder  string `json:"holder"`
+	Token   uint64 `json:"token"`
+	Meta    string `json:"meta"`    // the holder's
+	Problem string `json:"problem"` // why it is empty
+	Fault   string `json:"fault"`   // what fails on this node
+}
+
+// Table has a line for each member.
+func (m Members) Table() string {
+	rows := [][]string{{"MEMBER", "TIER", "PRIORITY", "HOPS", "RELEASE", "SEATS", "STATE"}}
+	for _, m := range m.Members {
+		rows = append(rows, []string{
+			m.ID, strconv.Itoa(m.Tier), strconv.Itoa(m.Priority), strconv.Itoa(m.Hops), cmp.Or(m.Release, "-"),
+			cmp.Or(strings.Join(m.Seats, ", "), "-"), m.state(),
+		})
+	}
+	var out strings.Builder
+	writeRows(&out, rows)
+	return out.String()
+}
+
+func (m Member) state() string {
+	state := "follows"
+	switch {
+	case m.Standby:
+		state = "on standby"
+	case m.Leader:
+		state = "leads"
+	case !m.MayLead:
+		state = "may not lead: " + m.WhyNot
+	}
+	if len(m.RestartNeeded) > 0 {
+		state += "; needs a restart for " + strings.Join(m.RestartNeeded, ", ")
+	}
+	return state
+}
+
+// Table has a line for each seat.
+func (s Seats) Table() string {
+	if len(s.Seats) == 0 {
+		return "No member of this island offers a seat.\n"
+	}
+	rows := [][]string{{"SEAT", "HOLDER", "TOKEN", "NOTE"}}
+	for _, seat := range s.Seats {
+		row := []string{seat.Name, cmp.Or(seat.Holder, "-"), "-"}
+		if seat.Token != 0 {
+			row[2] = strconv.FormatUint(seat.Token, 10)
+		}
+		switch {
+		case seat.Holder == "":
+			row = append(row, "empty: "+seat.Problem)
+		case seat.Fault != "":
+			row = append(row, "on this node, "+seat.Fault)
+		default:
+			row = append(row, "-")
+		}
+		rows = append(rows, row)
+	}
+	var out strings.Builder
+	writeRows(&out, rows)
+	return out.String()
+}
+
+// Line tells an event to a person, in the local time zone.
+func (e Event) Line() string {
+	var what string
+	switch {
+	case e.Kind == SeatChanged && e.Holder != nil && *e.Holder != "":
+		what = fmt.Sprintf("seat %s is held by %s: ", e.Seat, *e.Holder)
+	case e.Kind == SeatChanged:
+		what = fmt.Sprintf("seat %s is empty: ", e.Seat)
+	case e.Seat != "":
+		what = fmt.Sprintf("seat %s: ", e.Seat)
+	case !e.OfElection():
+	case e.Leader == "":
+		what = "nobody leads: "
+	default:
+		what = e.Leader + " leads: "
+	}
+	return e.Time.Local().Format(time.DateTime+".000") + "  " + Printable(what+e.Reason)
+}
