@@ -30,6 +30,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	for _, command := range []func() *cobra.Command{
 		newSimCommand,
+		newTuneCommand,
 		newSoakCommand,
 		newStudyCommand,
 		newCompareCommand,

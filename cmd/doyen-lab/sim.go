@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,8 @@ type simCommand struct {
 	seed                uint64
 	json, force         bool
 	html                string
+	heartbeat           time.Duration
+	patience            string
 
 	trace      string
 	traceNodes []string
@@ -43,8 +46,10 @@ expectation fails.`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.topology, "topology", "", "an edge list or node-link JSON `FILE`, or a shape and size such as chain:5 ("+strings.Join(topology.Shapes(), ", ")+")")
+	flags.StringVar(&c.topology, "topology", "", "the `FILE` of a map, or a shape and size such as chain:5 ("+strings.Join(topology.Shapes(), ", ")+")")
 	flags.StringVar(&c.algorithm, "algorithm", "", "mesh, bully or ring (default: the scenario's, or mesh)")
+	flags.DurationVar(&c.heartbeat, "heartbeat", 0, "one beat, for every node (default: the scenario's, or "+engine.DefaultHeartbeat.String()+")")
+	flags.StringVar(&c.patience, "patience", "", "the least `TIME` of silence before a leader is given up, as 1s or 3beats, for every node")
 	flags.Uint64Var(&c.seed, "seed", 1, "the source of all chance, in place of the scenario's")
 	flags.BoolVar(&c.json, "json", false, "print the result as JSON")
 	flags.StringVar(&c.html, "html", "", "also write a replay to this `FILE`, to open in a browser")
@@ -108,6 +113,9 @@ func (c *simCommand) load(cmd *cobra.Command, args []string) (s *scenario.Scenar
 	if cmd.Flags().Changed("seed") || s.Seed == nil {
 		s.Seed = &c.seed
 	}
+	if err := c.setTimers(s, cmd.Flags().Changed("heartbeat")); err != nil {
+		return nil, options, err
+	}
 	if c.algorithm != "" {
 		if options.Algorithm, err = engine.Lookup(c.algorithm); err != nil {
 			return nil, options, fmt.Errorf("--algorithm: %s", strings.TrimPrefix(err.Error(), "Algorithm: "))
@@ -119,6 +127,24 @@ func (c *simCommand) load(cmd *cobra.Command, args []string) (s *scenario.Scenar
 		}
 	}
 	return s, options, nil
+}
+
+// setTimers checks the flags itself, as the scenario would blame a line of its file.
+func (c *simCommand) setTimers(s *scenario.Scenario, newBeat bool) error {
+	if newBeat {
+		if err := flagWithin("heartbeat", c.heartbeat, engine.MinHeartbeat, engine.MaxHeartbeat); err != nil {
+			return err
+		}
+		s.SetTimers(scenario.Span(c.heartbeat.String()), "")
+	}
+	if c.patience == "" {
+		return nil
+	}
+	beat, _ := s.Heartbeat.Length("heartbeat", engine.DefaultHeartbeat) // the scenario reports a bad one
+	beat = cmp.Or(beat, engine.DefaultHeartbeat)
+	patience, err := scenario.Span(c.patience).Length("--patience", beat)
+	s.SetTimers("", scenario.Span(c.patience))
+	return cmp.Or(err, flagWithin("patience", patience, beat*3/2, 1000*beat))
 }
 
 func (c *simCommand) startTrace(s *sim.Sim, w io.Writer) error {

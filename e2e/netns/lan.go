@@ -131,6 +131,12 @@ func (l *LAN) Lose(percent int) error {
 	return l.add(fmt.Sprintf("ether type != arp meta l4proto != icmpv6 numgen random mod 100 < %d drop", percent))
 }
 
+// Degrade adds the loss of that share of IP packets from one host to another, in that direction only. Like
+// [LAN.Lose] it spares address resolution, so at 100% the other direction still works.
+func (l *LAN) Degrade(from, to *Host, percent int) error {
+	return l.add(fmt.Sprintf("iifname %s oifname %s ether type != arp meta l4proto != icmpv6 numgen random mod 100 <= %d drop", from.port, to.port, percent-1))
+}
+
 // Heal ends every cut and all loss.
 func (l *LAN) Heal() error {
 	l.faults = nil

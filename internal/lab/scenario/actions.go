@@ -52,7 +52,7 @@ var actions = map[string]action{
 	"split":   {needs: []string{"groups"}, do: deed.split, undo: func(d deed) { d.Sim.Split() }, does: "split off {groups}", undoes: "end the split"},
 	"heal":    {do: func(d deed) { d.Sim.Heal() }, does: "heal every cut and split"},
 	"link":    {needs: []string{"link"}, allows: []string{"nodes", "peers", "one-way"}, do: deed.setQuality, undo: deed.resetQuality, does: "give {links} {link}", undoes: "restore {links}"},
-	"move":    {needs: []string{"nodes", "place"}, allows: []string{"for"}, do: deed.move, does: "move {nodes} to {place}"},
+	"move":    {needs: someNodes, allows: []string{"place", "waypoints", "for"}, do: deed.move, does: "move {nodes} to {place}"},
 
 	"resign":   {needs: someNodes, allows: []string{"heir"}, do: steer(func(d deed, i int) error { return d.Sim.Resign(i, d.heir) }), does: "ask {nodes} to resign{heir}"},
 	"priority": {needs: []string{"nodes", "priority"}, do: steer(func(d deed, i int) error { return d.Sim.SetPriority(i, *d.Priority) }), does: "give {nodes} priority {priority}"},
@@ -160,6 +160,10 @@ func (d deed) words(template string) string {
 	for _, group := range d.groups {
 		groups = append(groups, d.list(d.resolve(group)))
 	}
+	var places []string
+	for _, p := range d.route {
+		places = append(places, fmt.Sprintf("(%g, %g)", p.X, p.Y))
+	}
 	number := func(n *int) string {
 		if n == nil {
 			return ""
@@ -168,7 +172,7 @@ func (d deed) words(template string) string {
 	}
 	return strings.NewReplacer(
 		"{nodes}", d.list(d.nodes), "{links}", links, "{heir}", heir, "{groups}", strings.Join(groups, " | "),
-		"{link}", d.link.written.String(), "{place}", fmt.Sprintf("(%g, %g)", d.place.X, d.place.Y),
+		"{link}", d.link.written.String(), "{place}", strings.Join(places, ", then "),
 		"{seats}", strings.Join(d.Seats, ", "), "{keys}", fmt.Sprint(d.Keys), "{priority}", number(d.Priority), "{drift}", number(d.Drift),
 	).Replace(template)
 }

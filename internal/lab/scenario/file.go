@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -35,12 +32,11 @@ func Load(path string) (*Scenario, error) {
 
 // Parse reads a scenario that was, or could be, saved at path.
 func Parse(path, text string) (*Scenario, error) {
+	if err := checkNames(path, text); err != nil {
+		return nil, err
+	}
 	s := new(Scenario)
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(s)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%s:%d: %s", path, line, unknownKey(indexLines(text), line))
-	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := bad.Position()
 		return nil, fmt.Errorf("%s:%d: %s", path, line, cmp.Or(textfile.Lookalike(text, line, column), reword(bad)))
@@ -62,47 +58,6 @@ func (s *Scenario) Marshal() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// unknownKey finds the wrong key on a line, and lists the keys that are known in its place. The decoder's
-// own path to the key leaves inline tables out.
-func unknownKey(lines map[string]int, line int) string {
-	for _, key := range slices.Sorted(maps.Keys(lines)) {
-		if lines[key] != line {
-			continue
-		}
-		table := reflect.TypeFor[Scenario]()
-		for part := range strings.SplitSeq(key, ".") {
-			for table.Kind() == reflect.Pointer {
-				table = table.Elem()
-			}
-			if table.Kind() == reflect.Slice {
-				table = table.Elem() // part is a place in the list
-				continue
-			}
-			if table.Kind() != reflect.Struct {
-				break
-			}
-			var known []string
-			for _, field := range keysOf(table) {
-				known = append(known, keyOf(field))
-			}
-			if !slices.Contains(known, part) {
-				return fmt.Sprintf("the key %.40q is unknown here; use one of %s", part, strings.Join(known, ", "))
-			}
-			table = keysOf(table)[slices.Index(known, part)].Type
-		}
-	}
-	return "a key on this line is unknown"
-}
-
-func keysOf(table reflect.Type) []reflect.StructField {
-	return slices.DeleteFunc(reflect.VisibleFields(table), func(f reflect.StructField) bool { return keyOf(f) == "" })
-}
-
-func keyOf(f reflect.StructField) string {
-	key, _, _ := strings.Cut(f.Tag.Get("toml"), ",")
-	return key
-}
-
 var mismatch = regexp.MustCompile(`cannot decode TOML (.+) into .*?(\S+)$`)
 
 // reword keeps the names of Go types out of the decoder's message.
@@ -115,6 +70,7 @@ func reword(bad *toml.DecodeError) string {
 	wanted, known := map[string]string{
 		"int": "a whole number", "uint64": "a whole number", "float64": "a number", "bool": "true or false",
 		"string": "text in quotation marks", "[]int": "a list such as [1, 2]", "[]float64": "a list such as [0, 100]",
+		"[][]float64":   "a list of places such as [[0, 100], [50, 100]]",
 		"scenario.Span": `a time such as "3 beats"`, "scenario.Share": `a share such as "30%"`,
 		"scenario.Names": "a name or a list of names", "[]scenario.Names": "a list of lists of names",
 	}[strings.TrimPrefix(match[2], "*")]

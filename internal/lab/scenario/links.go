@@ -82,30 +82,3 @@ func (d deed) editQuality(edit linkEdit) {
 		}
 	}
 }
-
-// move takes nodes along a straight line, in one stride for each half beat.
-func (d deed) move() {
-	const maxStrides = 1000
-	strides := int(min(max(2*d.lasts/d.Beat, 1), maxStrides))
-	for _, i := range d.nodes {
-		from := d.places[i]
-		for k := 1; k <= strides; k++ {
-			along := func(a, b float64) float64 { return a + (b-a)*float64(k)/float64(strides) }
-			d.inBackground(d.lasts/sim.Time(strides)*sim.Time(k), func() {
-				d.setPlace(i, topology.Point{X: along(from.X, d.place.X), Y: along(from.Y, d.place.Y)})
-			})
-		}
-	}
-}
-
-func (r *Run) setPlace(i int, place topology.Point) {
-	old := r.places[i]
-	r.places[i] = place
-	for peer, theirs := range r.places {
-		if near := place.Within(theirs, r.Topology.Range); peer != i && near != old.Within(theirs, r.Topology.Range) {
-			edit := func(l *sim.Link) { l.Down = !near }
-			r.Sim.EditLink(i, peer, edit)
-			r.Sim.EditLink(peer, i, edit)
-		}
-	}
-}

@@ -23,6 +23,8 @@ type Options struct {
 	Seed      *uint64
 	Algorithm election.Spec
 	Topology  *topology.Topology
+	MapSeed   *uint64 // scatters radios, in place of Seed
+	Timers    *Timers
 	// Quiet leaves the faults and the changes of leader out of the timeline, which is faster.
 	Quiet bool
 }
@@ -60,7 +62,7 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 	for _, name := range s.Compare {
 		r.algorithm("compare", name)
 	}
-	t := r.network(s, options.Topology, seed)
+	t := r.network(s, options.Topology, *cmp.Or(options.MapSeed, &seed))
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -71,6 +73,7 @@ func Prepare(s *Scenario, options Options) (*Run, error) {
 	if s.MTU != 0 {
 		config.MTU = r.number("mtu", s.MTU, wire.MinPacket, wire.MaxPacket)
 	}
+	options.Timers.apply(config.Nodes)
 	config.Link.Hold = r.beat / 2
 	if s.Link != nil {
 		r.quality("link", *s.Link).apply(&config.Link)
@@ -105,6 +108,17 @@ func (r *reader) algorithm(key, name string) election.Spec {
 // Execute takes the steps, then demands that the group settles. Call it once.
 func (r *Run) Execute() Result {
 	s := r.Sim
+	r.takeSteps(r.expect)
+	if r.Checker.Settle() {
+		s.RunFor(tailBeats * r.Beat)
+		r.Checker.Settle()
+	}
+	return r.result()
+}
+
+// takeSteps returns when the last of their effects has come.
+func (r *Run) takeSteps(expect func(*expectation)) {
+	s := r.Sim
 	s.RunFor(0)
 	for k := 0; k < len(r.steps) && !s.Halted(); k++ {
 		st := &r.steps[k]
@@ -116,17 +130,12 @@ func (r *Run) Execute() Result {
 			r.take(st, st.Times)
 		}
 		if st.expectation != nil {
-			r.expect(st.expectation)
+			expect(st.expectation)
 		}
 	}
 	for s.Now() < r.quietAt && !s.Halted() {
 		s.RunFor(r.quietAt - s.Now())
 	}
-	if r.Checker.Settle() {
-		s.RunFor(tailBeats * r.Beat)
-		r.Checker.Settle()
-	}
-	return r.result()
 }
 
 // take does a step's action now, and arranges for its undoing and its repeats.

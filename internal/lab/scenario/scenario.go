@@ -108,6 +108,8 @@ type Step struct {
 	Place    []float64 `toml:"place,omitempty"`
 	Seats    Names     `toml:"seats,omitempty"`
 
+	Waypoints [][]float64 `toml:"waypoints,omitempty"` // on the way to the place, if there is one
+
 	// These run on while later steps go ahead.
 	For   Span `toml:"for,omitempty"` // then it is undone
 	Every Span `toml:"every,omitempty"`

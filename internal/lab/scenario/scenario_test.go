@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -158,6 +159,43 @@ func TestActionsChangeTheLinksAndPutThemBack(t *testing.T) {
 		}
 		if run.Execute(); !cmp.Equal(got, []string{want, "...x"}) {
 			t.Errorf("%s: got %q, want %s and then the chain again", step, got, want)
+		}
+	}
+}
+
+func TestAMoveFollowsItsWaypointsAtOneSpeed(t *testing.T) {
+	// b drives 300 out, 400 across and 500 back, at 100 a second. It passes c at 7 s.
+	run := mustPrepare(t, `range = 60
+		heartbeat = "100ms"
+		node = [{ id = "a", place = [0, 0] }, { id = "b", place = [0, 0] }, { id = "c", place = [300, 400] }]
+		step = [{ do = "move", nodes = "b", waypoints = [[300, 0], [300, 400]], place = [0, 0], for = "12s" }]`)
+	var near string
+	for second := range 13 {
+		run.Sim.At(time.Duration(second)*time.Second, func() {
+			switch {
+			case !run.Sim.Link(1, 0).Down:
+				near += "a"
+			case !run.Sim.Link(1, 2).Down:
+				near += "c"
+			default:
+				near += "."
+			}
+		})
+	}
+	if run.Execute(); near != "a......c....a" {
+		t.Errorf("in each second b is near %s", near)
+	}
+}
+
+func TestOnlyTheFirstOfManyUnknownKeysIsLookedAt(t *testing.T) {
+	// A syntax error would be reported, had the reading got that far.
+	for _, layout := range []string{"k%d = 1\n", "[k%d]\n", "[[step]]\nk%d = 1\n", "title.k%d = 1\n"} {
+		var text strings.Builder
+		for i := range 50_000 {
+			fmt.Fprintf(&text, layout, i)
+		}
+		if _, err := prepare(text.String() + "]"); err == nil || !strings.Contains(err.Error(), `the key "k0"`) {
+			t.Errorf("%q: got %v", layout, err)
 		}
 	}
 }

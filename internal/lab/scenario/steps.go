@@ -35,7 +35,7 @@ type step struct {
 	disk         sim.Disk
 	lease        time.Duration
 	release      sim.Release
-	place        topology.Point
+	route        []topology.Point
 	offers       []seats.Offer
 	expectation  *expectation
 }
@@ -170,9 +170,7 @@ func (r *reader) readArguments(key string, st *step) {
 	r.nodes(key+"voters", st.Voters)
 	st.offers = r.offers(key, st.Seats, st.Priority, false)
 	st.lease, st.release = r.span(key+"lease", st.Lease), r.release(key+"release", st.Release)
-	if st.Place != nil {
-		st.place = r.place(key+"place", st.Place)
-	}
+	st.route = r.route(key, st.Step)
 	r.number(key+"keys", len(st.Keys), 0, wire.MaxKeys)
 	for _, number := range st.Keys {
 		r.number(key+"keys", number, 1, math.MaxUint8)

@@ -3,6 +3,7 @@ package topology
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -45,6 +46,9 @@ type Point struct{ X, Y float64 }
 
 // Within reports whether q is at most distance from p.
 func (p Point) Within(q Point, distance float64) bool { return p.squared(q) <= distance*distance }
+
+// Distance is the length of the straight line to q.
+func (p Point) Distance(q Point) float64 { return math.Sqrt(p.squared(q)) }
 
 // squared is the square of the distance. The conversions forbid a fused multiply-add, which would round
 // differently on Arm.
