@@ -21,6 +21,7 @@ type Settings struct {
 	PreemptDelay time.Duration
 	MinIsland    int
 	Meta         string
+	MaxPacket    int           // a longer packet goes in pieces, and is lost with any of them
 	Lease        Lease         // nil in partition mode
 	MaxBeat      time.Duration // in majority mode, the longest beat that keeps the lease alive
 }

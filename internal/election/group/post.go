@@ -113,6 +113,9 @@ func (n *Node) compose(to string, dst []byte, room int) []byte {
 	if room -= maxNoteHeader; !n.tree.Pace.Wide() && n.tree.Pace.Cost > n.tree.Pace.Beat/narrowBelow {
 		room = min(room, narrowChunk)
 	}
+	if limit := n.settings.MaxPacket; limit != 0 {
+		room = min(room, limit) // or the heartbeat that carries the chunk would seldom arrive whole
+	}
 	if n.uplink != nil && to == n.uplink.peer {
 		out.flags = upward
 		n.uplink.fill(n.now, &out, room)

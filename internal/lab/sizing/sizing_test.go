@@ -98,3 +98,11 @@ func TestSizeFindsTheShortestBeatThatFits(t *testing.T) {
 		t.Error("an airtime that no beat meets was accepted")
 	}
 }
+
+func TestTheAdvisedQueueHoldsEveryBurst(t *testing.T) {
+	g := zigbee
+	g.Multicast, g.Loss, g.Beat = true, 0.1, time.Second
+	if r, advised := measure(t, g), 16+10*g.Nodes; r.Queue > advised {
+		t.Errorf("a node had %d frames waiting, and docs/radios.md advises room for %d", r.Queue, advised)
+	}
+}
