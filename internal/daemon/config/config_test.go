@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -159,6 +160,24 @@ func TestBadFilesNameTheCause(t *testing.T) {
 	} {
 		if _, err := load(t, "--config", file(t, content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestOnlyTheFirstOfManyUnknownKeysAreRead(t *testing.T) {
+	for _, c := range []struct{ start, each, want string }{
+		{"", "k%d = 1\n", `:1: key "k0"`},
+		{"", "[k%d]\n", `:1: key "k0"`},
+		{"id = 'a'\nseat = { ", "k%d = 1, ", ":2: more keys than the limit"},
+	} {
+		var text strings.Builder
+		text.WriteString(c.start)
+		for i := range 100_000 {
+			fmt.Fprintf(&text, c.each, i)
+		}
+		// The brace closes the table, or is an error that the reading must not get as far as.
+		if _, err := load(t, "--config", file(t, text.String()+"last = 1 }")); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %s", c.each, err, c.want)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type document struct {
 	path  string
 	table map[string]any
 	lines map[string]int // of the first mention, by the joined parts of a key
+	// excess is the fault of a file with too many keys, of which only the first are in table.
+	excess error
 }
 
 // deepestKey is the number of parts in seat.NAME.KEY.
@@ -33,6 +35,10 @@ func readDocument(path string) (*document, error) {
 		return nil, err
 	}
 	d := &document{path: path, lines: map[string]int{}}
+	if head := withinKeyLimit(content); head != content {
+		content = head
+		d.excess = fmt.Errorf("%s:%d: more keys than the limit of %d; check that it is the right file", path, 1+strings.Count(head, "\n"), maxKeys)
+	}
 	err = toml.Unmarshal([]byte(content), &d.table)
 	// The message leaves the line's text out: the file may be a key file that was named by mistake.
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -47,6 +53,34 @@ func readDocument(path string) (*document, error) {
 	}
 	d.findLines(content)
 	return d, nil
+}
+
+// maxKeys is more than every setting of every seat, with each part of a dotted key counted.
+const maxKeys = 5000
+
+// withinKeyLimit cuts a file off before the line that passes the limit, as the decoder's time grows with the
+// square of the keys.
+func withinKeyLimit(content string) string {
+	var parser unstable.Parser
+	parser.Reset([]byte(content))
+	for keys := 0; parser.NextExpression(); {
+		if keys += countKeys(parser.Expression()); keys > maxKeys {
+			first := parser.Expression().Key()
+			first.Next()
+			return content[:1+strings.LastIndexByte(content[:first.Node().Raw.Offset], '\n')]
+		}
+	}
+	return content
+}
+
+func countKeys(n *unstable.Node) (keys int) {
+	if n.Kind == unstable.Key {
+		return 1
+	}
+	for children := n.Children(); children.Next(); {
+		keys += countKeys(children.Node())
+	}
+	return keys
 }
 
 func (d *document) findLines(content string) {

@@ -35,7 +35,7 @@ func (s *Settings) readFile(path string, definitions []definition) error {
 			faults = append(faults, s.blamef("config", "%s:%d: key %.40q: %w", path, file.line(key), key, err))
 		}
 	}
-	return cmp.Or(faults...)
+	return cmp.Or(append(faults, file.excess)...)
 }
 
 func plainKey(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "-")) }
