@@ -82,7 +82,7 @@ func (e *Engine) proves(l *link, p *wire.Packet) bool {
 func (e *Engine) challenge(addr string, p *wire.Packet) {
 	e.noteKnock(p.From, addr)
 	if p.Kind == wire.Survey {
-		e.surveyor.Overhear(string(p.From), p.Body)
+		e.surveyor.Overhear(e.now, string(p.From), p.Body)
 	}
 	if p.Kind != wire.Hello && p.Kind != wire.Beacon {
 		e.drop(Unproved, addr, "")

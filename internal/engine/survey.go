@@ -61,6 +61,8 @@ func (n surveyNetwork) Send(to survey.Peer, body []byte) {
 
 func (n surveyNetwork) Link(peer string) election.Link { return network(n).Link(peer) }
 
+func (n surveyNetwork) MaxPacket() int { return n.config.MaxPacket }
+
 // Price falls back on the queueing delay, which is all that Bully and Ring know of the channel.
 func (n surveyNetwork) Price() time.Duration {
 	if n.adaptive == nil {

@@ -140,6 +140,21 @@ func TestReportsCrossManyLossyHops(t *testing.T) {
 	}
 }
 
+func TestASlowNodeIsWaitedFor(t *testing.T) {
+	g := settled(t, "chain:4", engine.Config{}, sim.Config{Seed: 1, Link: sim.LAN}, func(s *sim.Sim) {
+		s.Reconfigure(2, func(c *engine.Config) { c.Heartbeat = 2 * beat })
+	})
+	result := g.survey(0, 500)
+	if g.check(result, 0); slices.ContainsFunc(result.Links, func(l survey.Link) bool { return l.AB.Sent != 500 || l.BA.Sent != 500 }) {
+		t.Errorf("not every link got 500 probes: %+v", result.Links)
+	}
+}
+
+func TestReportsFitSmallPackets(t *testing.T) {
+	g := settled(t, "grid:12", engine.Config{MaxPacket: 102}, sim.Config{Seed: 1, MTU: 102, Link: sim.Link{Delay: time.Millisecond, Loss: .3}}, nil)
+	g.check(g.survey(0, survey.DefaultProbes), 6)
+}
+
 func TestANarrowChannelIsNotFilled(t *testing.T) {
 	radio := sim.Radio{BitsPerSecond: 9600}
 	g := settled(t, "full:4", engine.Config{Heartbeat: 2 * time.Second}, sim.Config{Seed: 1, Link: sim.LAN, Radio: radio}, nil)

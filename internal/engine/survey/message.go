@@ -29,7 +29,8 @@ type message struct {
 
 type probe struct {
 	round, wanted int
-	left          time.Duration // until the probing ends
+	left          time.Duration // until all probing must end
+	needs         time.Duration // for the sender to finish
 	distance      int           // of the sender from the origin
 	heard         int           // how many of the receiver's probes the sender has counted
 }
@@ -61,7 +62,7 @@ func (m message) append(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint64(append(dst, m.kind), uint64(m.survey))
 	switch p := m.probe; m.kind {
 	case probeKind:
-		return appendInts(dst, p.round, p.wanted, int(p.left.Milliseconds()), p.distance, p.heard)
+		return appendInts(dst, p.round, p.wanted, int(p.left.Milliseconds()), int(p.needs.Milliseconds()), p.distance, p.heard)
 	case pageKind:
 		return codec.AppendBytes(binary.AppendUvarint(dst, m.serial), m.page)
 	}
@@ -71,10 +72,11 @@ func (m message) append(dst []byte) []byte {
 func decode(body []byte) (message, error) {
 	r := codec.NewReader(body)
 	m := message{kind: r.Byte(), survey: ID(r.Uint64())}
+	span := func() time.Duration { return time.Duration(r.Int(int(MaxTime.Milliseconds()))) * time.Millisecond }
 	switch m.kind {
 	case probeKind:
 		m.probe = probe{
-			round: r.Int(MaxProbes), wanted: r.Int(MaxProbes), left: time.Duration(r.Int(int(MaxTime.Milliseconds()))) * time.Millisecond,
+			round: r.Int(MaxProbes), wanted: r.Int(MaxProbes), left: span(), needs: span(),
 			distance: r.Int(maxDistance), heard: r.Int(MaxProbes),
 		}
 	case pageKind:
@@ -112,11 +114,11 @@ func decodePage(encoded []byte) (page, error) {
 	return p, r.Err()
 }
 
-// paginate divides a report into at least one page.
-func paginate(reporter string, sent int, tallies []tally) []page {
+// paginate divides a report into at least one page. A page in many pieces would seldom cross a lossy link.
+func paginate(reporter string, sent int, tallies []tally, maxPacket int) []page {
 	pages, size := []page{{}}, 0
 	for _, t := range tallies {
-		if size >= pageBytes {
+		if size >= min(pageBytes, maxPacket/4) {
 			pages, size = append(pages, page{}), 0
 		}
 		last := &pages[len(pages)-1]

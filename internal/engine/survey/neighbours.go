@@ -50,10 +50,14 @@ func (ns *neighbours) get(id string) *neighbour {
 	return n
 }
 
-func (ns *neighbours) count(id string, round int) {
-	if n := ns.get(id); n.rounds.Accept(uint64(round)) {
+// count reports whether the probe is one that counts, and is new.
+func (ns *neighbours) count(id string, round int) bool {
+	n := ns.get(id)
+	isNew := n.rounds.Accept(uint64(round))
+	if isNew {
 		n.heard++
 	}
+	return isNew
 }
 
 func (ns *neighbours) heard(id string) int {

@@ -1,8 +1,8 @@
 // Package survey has a running group measure its links, and brings the figures to the node that asked.
 //
 // Each node sends numbered probes to every peer that it knows, and counts those that reach it. A probe also
-// invites its receiver, so the survey spreads as far as the links do. When the time is up, each node passes its
-// counts towards the origin, hop by hop.
+// invites its receiver, so the survey spreads as far as the links do. Once a node and its neighbours have finished, it
+// passes its counts towards the origin, hop by hop.
 //
 // Invariant: a node takes part in one survey at a time, forgets it after a bounded time, and pays for every probe
 // and report from one budget. Nothing here steers the election.
@@ -35,10 +35,6 @@ const (
 	roundsPerBeat = 32
 	// warmUpRounds are not counted. They invite the peers, and open sessions with them.
 	warmUpRounds = 2
-	// graceBeats is the wait for a neighbour's last probes, as its time is up a little later than this node's.
-	graceBeats = 2
-	// collectBeats is the least time that reports have to reach the origin.
-	collectBeats = 64
 )
 
 // Peer is an address to probe. Its ID is empty if nobody has answered there.
@@ -53,6 +49,8 @@ type Network interface {
 	Link(peer string) election.Link
 	// Price is the time that one packet takes from this node's share of the channel.
 	Price() time.Duration
+	// MaxPacket is the longest packet that goes in one piece.
+	MaxPacket() int
 }
 
 // ID tells one survey from all others, so that no probe of an earlier one can be played back.
@@ -72,10 +70,9 @@ type Surveyor struct {
 
 // run is this node's state in one survey.
 type run struct {
-	id                         ID
-	endsAt, reportAt, forgetAt election.Time
-	reported                   bool
+	id ID
 
+	schedule   schedule
 	prober     prober
 	neighbours neighbours
 	courier    courier
@@ -97,11 +94,6 @@ func Check(probes int, limit time.Duration) error {
 	return nil
 }
 
-// Longest is how long a survey that probes for so long may take, if it waits for a report that never comes.
-func Longest(probing, beat time.Duration) time.Duration {
-	return probing + graceBeats*beat + max(probing, collectBeats*beat)
-}
-
 // Start begins a survey that sends so many probes over each link, or as many as fit in limit.
 func (s *Surveyor) Start(now election.Time, id ID, probes int, limit time.Duration) error {
 	peers := len(s.net.Peers())
@@ -112,22 +104,17 @@ func (s *Surveyor) Start(now election.Time, id ID, probes int, limit time.Durati
 		return errors.New("this node knows of no peer, so it has no link to measure")
 	case peers >= MaxNodes:
 		return fmt.Errorf("the group has %d nodes, but a survey covers at most %d", peers+1, MaxNodes)
-	case s.run != nil && now < s.run.endsAt:
-		return fmt.Errorf("a survey is under way; try again in %v", (s.run.reportAt - now + time.Second).Truncate(time.Second))
+	case s.run != nil && !s.run.schedule.reported:
+		return fmt.Errorf("a survey is under way; try again in about %v", (s.run.schedule.reportAt() - now + time.Second).Truncate(time.Second))
 	}
-	// The slack is for nodes that know more peers, or are slower.
-	round := min(s.gap(peers)*time.Duration(peers), limit)
-	s.join(now, id, probes, min(round*time.Duration(probes+warmUpRounds)*5/4+s.beat, limit))
+	s.join(now, id, probes, limit)
 	s.run.neighbours.distance = 0
 	s.origin = newCollector(id)
 	return nil
 }
 
-func (s *Surveyor) join(now election.Time, id ID, probes int, lasts time.Duration) {
-	s.run = &run{
-		id: id, endsAt: now + lasts, reportAt: now + lasts + graceBeats*s.beat, forgetAt: now + Longest(lasts, s.beat),
-		prober: prober{wanted: probes}, neighbours: newNeighbours(now),
-	}
+func (s *Surveyor) join(now election.Time, id ID, probes int, limit time.Duration) {
+	s.run = &run{id: id, schedule: newSchedule(now, limit, s.beat), prober: prober{wanted: probes}, neighbours: newNeighbours(now)}
 }
 
 // Result is that of the survey with this id, which began here. It is nil until the survey is over.
@@ -149,7 +136,7 @@ func (s *Surveyor) Receive(now election.Time, from string, body []byte) error {
 		return err
 	}
 	// Of two surveys that overlap, every node keeps the same.
-	if r := s.run; m.kind == probeKind && (r == nil || r.id != m.survey && (now >= r.endsAt || m.survey > r.id)) {
+	if r := s.run; m.kind == probeKind && (r == nil || r.id != m.survey && (r.schedule.reported || m.survey > r.id)) {
 		s.join(now, m.survey, m.probe.wanted, m.probe.left)
 	}
 	r := s.run
@@ -158,7 +145,7 @@ func (s *Surveyor) Receive(now election.Time, from string, body []byte) error {
 	}
 	switch m.kind {
 	case probeKind:
-		r.neighbours.count(from, m.probe.round)
+		r.count(now, from, m.probe)
 		r.neighbours.route(from, m.probe, r.prober.counted())
 	case pageKind:
 		return s.receivePage(now, from, m)
@@ -172,9 +159,15 @@ func (s *Surveyor) Receive(now election.Time, from string, body []byte) error {
 
 // Overhear takes an authentic message from outside a session, which is all that a one-way link can carry. It only
 // counts a probe, once, and only for a survey that this node has joined through a session.
-func (s *Surveyor) Overhear(from string, body []byte) {
+func (s *Surveyor) Overhear(now election.Time, from string, body []byte) {
 	if m, err := decode(body); err == nil && m.kind == probeKind && s.run != nil && s.run.id == m.survey && from != s.self {
-		s.run.neighbours.count(from, m.probe.round)
+		s.run.count(now, from, m.probe)
+	}
+}
+
+func (r *run) count(now election.Time, from string, p probe) {
+	if r.neighbours.count(from, p.round) {
+		r.schedule.expect(now, from, p.needs)
 	}
 }
 
@@ -210,10 +203,7 @@ func (s *Surveyor) Deadline() election.Time {
 		return election.Never
 	}
 	// With half of the burst to spare, a timer that is a little late does not lower the rate.
-	due, paidAt := r.forgetAt, s.budget.FreeAt(s.burst()/2)
-	if !r.reported {
-		due = r.reportAt
-	}
+	due, paidAt := r.schedule.next(), s.budget.FreeAt(s.burst()/2)
 	if !r.prober.done {
 		due = min(due, paidAt)
 	}
@@ -229,14 +219,14 @@ func (s *Surveyor) Tick(now election.Time) {
 	if r == nil || now < s.Deadline() {
 		return
 	}
-	if now >= r.forgetAt {
+	if r.schedule.reported && now >= r.schedule.next() {
 		s.run = nil
 		return
 	}
 	s.probe(now)
-	if !r.reported && now >= r.reportAt {
-		r.reported, r.prober.done = true, true
-		for _, p := range paginate(s.self, r.prober.counted(), r.neighbours.tallies(s.net)) {
+	if r.schedule.report(now) {
+		r.prober.done = true
+		for _, p := range paginate(s.self, r.prober.counted(), r.neighbours.tallies(s.net), s.net.MaxPacket()) {
 			s.pass(p, p.append(nil))
 		}
 	}
@@ -249,13 +239,14 @@ func (s *Surveyor) probe(now election.Time) {
 		if r.prober.betweenRounds() {
 			peers := s.net.Peers()
 			peers = peers[:min(len(peers), MaxNodes)]
-			r.prober.begin(peers, s.gap(len(peers)), r.endsAt-now)
+			r.prober.begin(peers, s.gap(len(peers)), r.schedule.left(now))
+			r.schedule.expect(now, s.self, r.prober.needs())
 			continue
 		}
 		to, round := r.prober.next()
 		s.budget.Charge(now, r.prober.gap)
 		s.send(to, message{kind: probeKind, probe: probe{
-			round: round, wanted: r.prober.wanted, left: max(r.endsAt-now, 0),
+			round: round, wanted: r.prober.wanted, left: r.schedule.left(now), needs: r.prober.needs(),
 			distance: r.neighbours.distance, heard: r.neighbours.heard(to.ID),
 		}})
 	}
