@@ -64,8 +64,8 @@ func TestASurveyMeasuresEveryLink(t *testing.T) {
 	}
 }
 
-// BenchmarkSurveyAndTune freezes the leader of a fresh group in each iteration, and compares the mean failover with
-// what doyen-lab tune makes of the group's survey. Run it with -benchtime 30x.
+// BenchmarkSurveyAndTune freezes or kills the leader of a fresh group in each iteration, and compares the mean failover
+// with what doyen-lab tune makes of the group's survey. Run it with -benchtime 30x.
 func BenchmarkSurveyAndTune(b *testing.B) {
 	g := onPatchyLAN(b)
 	g.start()
@@ -78,20 +78,36 @@ func BenchmarkSurveyAndTune(b *testing.B) {
 	g.must(json.Unmarshal(out, &tuning))
 	patience := time.Duration(math.Round(tuning.Recommended.Patience * float64(time.Second)))
 
-	var failovers []float64
-	for b.Loop() {
-		g.crashAll()
-		g.start("--patience", patience.String())
-		time.Sleep(beats(50) + rand.N(beat)) // the group learns its links
-		leader := g.agree(g.nodes...)
-		frozenAt := time.Now()
-		leader.freeze()
-		g.agree(g.without(leader)...)
-		changed := changes(frozenAt, g.without(leader))
-		failovers = append(failovers, changed[len(changed)-1].Time.Sub(frozenAt).Seconds())
+	for _, death := range []struct {
+		name      string
+		strike    func(*node)
+		predicted stats.Summary
+	}{{"freeze", (*node).freeze, tuning.Recommended.Failover}, {"exit", (*node).crash, tuning.Recommended.AfterExit}} {
+		b.Run(death.name, func(b *testing.B) {
+			g.TB = b
+			var failovers []float64
+			for b.Loop() {
+				failovers = append(failovers, g.freshFailover(patience, death.strike).Seconds())
+			}
+			measured := stats.Summarise(failovers)
+			b.Logf("with a patience of %v: predicted %.3f ± %.3f s, measured %.3f ± %.3f s",
+				patience, death.predicted.Mean, death.predicted.Margin, measured.Mean, measured.Margin)
+			b.ReportMetric(worst, "worst-link-points")
+			b.ReportMetric(death.predicted.Mean/measured.Mean, "predicted/real")
+		})
 	}
-	measured, predicted := stats.Summarise(failovers), tuning.Recommended.Failover
-	b.Logf("with a patience of %v: predicted %.3f ± %.3f s, measured %.3f ± %.3f s", patience, predicted.Mean, predicted.Margin, measured.Mean, measured.Margin)
-	b.ReportMetric(worst, "worst-link-points")
-	b.ReportMetric(predicted.Mean/measured.Mean, "predicted/real")
+	g.TB = b
+}
+
+// freshFailover starts the group anew, and returns how long the survivors of its leader take to agree.
+func (g *group) freshFailover(patience time.Duration, strike func(*node)) time.Duration {
+	g.crashAll()
+	g.start("--patience", patience.String())
+	time.Sleep(beats(50) + rand.N(beat)) // the group learns its links
+	leader := g.agree(g.nodes...)
+	struckAt := time.Now()
+	strike(leader)
+	g.agree(g.without(leader)...)
+	changed := changes(struckAt, g.without(leader))
+	return changed[len(changed)-1].Time.Sub(struckAt)
 }

@@ -23,7 +23,7 @@ var formatSamples = map[string]string{
 		<edge id="e1" source="n1" target="n0"><data key="d0">0.25</data></edge><edge source="n1" target="n2"><data key="d0">1</data></edge></graph></graphml>`,
 	"GML": `Creator "a tool" # and a comment
 		graph [ node [ id 0 label "x" graphics [ fill "#ff]" ] ] node [ id 1 label "&#121;" ] node [ id 2 label "z" ]
-		edge [ source 0 target 1 tq_a 0.9 tq_b 0.25 ] edge [ source 2 target 1 tq_a 0 ] ]`,
+		edge [ source 0 target 1 tq_a 0.9 tq_b 0.25 ] edge [ source 2 target 1 ` + "tq_a\u00a00 ] ]",
 	"DOT": `// a comment
 		strict digraph "our site" { graph [rankdir=LR]; edge [quality=0.9, color=red]
 		x -> "y"; subgraph { edge [quality=1] y -> {z} }; y -> x [quality="25%", label="roof"] }`,

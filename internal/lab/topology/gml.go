@@ -10,7 +10,7 @@ import (
 )
 
 // gmlToken skips space and comments, and takes a string, a bracket or a word.
-var gmlToken = regexp.MustCompile(`\A(?:\s|#.*)*("[^"]*"|[\[\]]|[^\s\[\]"#]+)?`)
+var gmlToken = regexp.MustCompile(`\A(?:[\s\pZ]|#.*)*("[^"]*"|[\[\]]|[^\s\pZ\[\]"#]+)?`)
 
 // gml reads lists of keys and values, in which a value may be another list in square brackets.
 type gml struct {
