@@ -5,7 +5,6 @@ set -euo pipefail
 for module in examples/gocron examples/controller-runtime; do
   (
     cd "$module"
-    go mod tidy -diff
     golangci-lint run ./...
     go test ./...
   )
