@@ -155,6 +155,31 @@ func TestCronNeverOverlapsAcrossAPlannedMove(t *testing.T) {
 	})
 }
 
+// Until a drain is over the others hear a live holder, and leave the run to it.
+func TestCronIsNotSkippedWhileASeatDrains(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		seat  []string
+		drain syscall.Signal
+	}{"leader that stops": {nil, syscall.SIGTERM}, "seat that a reload changes": {[]string{"--seat", "slow"}, syscall.SIGHUP}} {
+		t.Run(name, func(t *testing.T) {
+			g := onLoopback(t, 3)
+			const slow = "[seat.slow]\ncommand = ['sh', '-c', 'trap \"echo >draining\" TERM; echo >working; until [ -e finish ]; do sleep 0.05; done']"
+			a := g.nodes[0]
+			a.start(majority, peerFlag(g.nodes...), "--tier=1", "--config", g.write("a.toml", "stop-timeout = '1m'", slow))
+			for _, n := range g.without(a) {
+				n.start(majority, peerFlag(g.nodes...))
+			}
+			g.await("a to lead and work", func() bool { return g.agree(g.nodes...) == a && len(g.lines("working")) > 0 })
+			g.write("a.toml", slow, "on-change = 'true'")
+			a.signal(c.drain)
+			g.await("the drain", func() bool { return len(g.lines("draining")) > 0 })
+			g.ranOnce("during the drain", g.fire(c.seat, "true"))
+			g.write("finish")
+		})
+	}
+}
+
 func TestLockedCommandEndsBeforeTheNextBegins(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*node, *client){

@@ -127,3 +127,19 @@ func TestRemovalStopsTheServiceUnlessPolicyForbids(t *testing.T) {
 	h.sh("! systemctl is-active doyen")
 	h.sh("test -s /var/lib/doyen/state -a ! -L /etc/systemd/system/multi-user.target.wants/doyen.service")
 }
+
+func TestSeatsUnderTheUnit(t *testing.T) {
+	h := newSite(t, 1).hosts[0]
+	h.configure(voter + fmt.Sprintf("[seat.'web/1']\nvip = '%s/24'", vip))
+	h.sh("systemctl start doyen")
+	has := fmt.Sprintf("ip addr | grep -F %s/", vip)
+	h.await(has)
+	h.sh("printf '[seat.job]\\n' >>/etc/doyen/doyen.toml; systemctl reload doyen")
+	h.sh("doyen exec --seat job -- true")
+
+	// With every process gone, only the unit can remove the address before it expires.
+	h.sh("systemctl kill --signal=STOP doyen; systemctl kill --signal=KILL doyen; systemctl stop doyen; ! " + has)
+	h.sh("systemctl start doyen; doyen history | grep 'seat job is held by a'")
+	h.await(has)
+	h.sh("doyen standby on; systemctl restart doyen; doyen members | grep 'on standby'; ! " + has)
+}

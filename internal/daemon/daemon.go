@@ -208,7 +208,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, watch <-chan 
 		if ctx.Err() != nil {
 			d.log.Info("stopping", "reason", context.Cause(ctx))
 		}
-		_ = d.node.Close() // its result is collected below
+		d.site.Stop()
 	})
 	// These two may be stuck on a file or a socket, so nothing waits for them.
 	go d.reloadOnRequest(running)

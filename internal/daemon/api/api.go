@@ -40,7 +40,7 @@ type routes struct {
 
 // Handler serves every route.
 func Handler(o Options) http.Handler {
-	r := &routes{o, o.Node.Status().Heartbeat, make(chan struct{}, maxStreams), make(chan struct{}, maxStreams)}
+	r := &routes{o, o.Node.Status().Heartbeat, make(chan struct{}, maxStreams), make(chan struct{}, maxHolds)}
 	mux := http.NewServeMux()
 	// Load balancers and scrapers send any Host, so these go unguarded. They change nothing.
 	mux.HandleFunc("GET /leader", r.leader)

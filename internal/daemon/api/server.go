@@ -14,6 +14,7 @@ import (
 const (
 	maxConnections = 256
 	maxStreams     = 64
+	maxHolds       = 256
 	maxHeaderBytes = 16 << 10
 	maxBodyBytes   = 1 << 10
 

@@ -49,6 +49,10 @@ type Host struct {
 	Ending func(cause error)
 	// Changed is told when a seat's [Duty.Fault] may have changed.
 	Changed func()
+	// Stop closes the node.
+	Stop func()
+	// Linger is called when the leader's work has ended, and returns when the node is ready to hand over.
+	Linger func()
 }
 
 // New checks the settings and changes nothing. Its error is a [*ConfigError] or an [*ExitError].
@@ -126,14 +130,18 @@ func (d *Duty) Run(ctx context.Context, host Host) error {
 	// A crash may have left the address here while another node took over.
 	if err := bounded.Do(d.stallLimit(), d.addresses.Remove); err != nil {
 		if err := d.giveUp(host.Node, err); err != nil {
-			_ = host.Close() // the owner's own Close reports the error
+			host.Stop()
 			return err
 		}
 	}
-	if err := serve(ctx, host); ctx.Err() == nil && !errors.Is(err, doyen.ErrClosed) {
-		return err
+	err := serve(ctx, host)
+	if d.config.Seat.Name != "" && d.config.Record != "" && d.fitness.first(byWreck, byWreck) == nil {
+		_ = os.Remove(d.config.Record) // there may be none; one that stays only costs CleanUp a look
 	}
-	return nil
+	if ctx.Err() != nil || errors.Is(err, doyen.ErrClosed) {
+		return nil
+	}
+	return err
 }
 
 // giveUp takes a fault after which no work of this duty may follow. The leader's ends the daemon, and so is

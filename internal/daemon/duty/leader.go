@@ -17,9 +17,10 @@ func (d *Duty) serveLeadership(ctx context.Context, host Host) error {
 		err := d.work(ctx, host, term)
 		if err != nil {
 			// Closing while the work is still on makes this one handover, with no new bid after it.
-			closing.Go(func() { _ = host.Close() }) // the owner's own Close reports the error
+			closing.Go(host.Stop)
 			<-ctx.Done()
 		}
+		host.Linger() // the others leave their tasks to this node for as long as they hear it lead
 		return err
 	})
 }

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,11 @@ func (s *Site) join(ctx context.Context, w Wish) (*duty.Guest, error) {
 		return s.Leader.Join(ctx, s.Node, w.Task)
 	}
 	for !s.seats.isClosed() {
-		switch d := s.seats.listed()[w.Seat]; {
+		d := s.seats.listed()[w.Seat]
+		if w.Task {
+			d = cmp.Or(s.seats.holding(w.Seat), d)
+		}
+		switch {
 		case d != nil && !w.Pinned:
 			// A reload may replace the duty, or take the seat out of the file.
 			if guest, err := d.Join(ctx, s.Node, w.Task); !errors.Is(err, duty.ErrEnded) {

@@ -115,6 +115,19 @@ func (r *rota) duties() (all []*duty.Duty) {
 	return all
 }
 
+// working reports that some seat's work has begun and not ended.
+func (r *rota) working() bool { return slices.ContainsFunc(r.duties(), (*duty.Duty).Working) }
+
+// holding returns the duty that is at work in a seat, or nil. A reload may have taken it out of the file.
+func (r *rota) holding(seat string) *duty.Duty {
+	for _, d := range r.duties() {
+		if d.Plan().Seat.Name == seat && d.Working() {
+			return d
+		}
+	}
+	return nil
+}
+
 // close ends every turn, and waits for it.
 func (r *rota) close() {
 	r.mu.Lock()

@@ -38,8 +38,9 @@ type Site struct {
 
 	standbyMu, remarkMu sync.Mutex // keep the changes of each in order
 
-	ending  atomic.Pointer[string] // how the command ended, once that is ending the daemon
-	restart atomic.Pointer[[]string]
+	ending   atomic.Pointer[string] // how the command ended, once that is ending the daemon
+	stopping atomic.Bool
+	restart  atomic.Pointer[[]string]
 }
 
 // New takes a node that has just started.
@@ -70,6 +71,17 @@ func (s *Site) Run(watch <-chan doyen.Event) error {
 	return s.Leader.Run(context.Background(), s.host(s.Leader))
 }
 
+// Stop is a planned stop of the node, whose owner collects the result of closing it.
+func (s *Site) Stop() {
+	s.stopping.Store(true)
+	_ = s.Node.Close()
+}
+
+// linger waits for the seats of a node that is stopping, as it leads on until they have drained.
+func (s *Site) linger() {
+	_ = s.await(context.Background(), s.StopLimit(), func() bool { return !s.stopping.Load() || !s.seats.working() })
+}
+
 func (s *Site) serve(ctx context.Context, d *duty.Duty) {
 	if ctx.Err() == nil {
 		d.Ready(ctx) // a seat that is not ready waits until it is
@@ -82,7 +94,7 @@ func (s *Site) serve(ctx context.Context, d *duty.Duty) {
 func (s *Site) host(d *duty.Duty) duty.Host {
 	plan := d.Plan()
 	return duty.Host{
-		Node: s.Node, Changed: s.publish,
+		Node: s.Node, Changed: s.publish, Stop: s.Stop, Linger: s.linger,
 		Ending: func(cause error) { s.moves.noteEnding(plan.Seat.Name, cause) },
 		Exited: func(term doyen.Term, outcome watchdog.Outcome) { s.recordExit(plan, term, outcome) },
 	}

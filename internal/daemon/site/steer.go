@@ -8,12 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/internal/daemon/bounded"
-	"github.com/doyen/doyen/internal/daemon/duty"
 	"github.com/doyen/doyen/internal/daemon/report"
 )
 
@@ -84,7 +82,7 @@ func saveStandby(dir string, on bool) error {
 }
 
 func (s *Site) holdsAnything() bool {
-	return s.Node.State().Role == doyen.Leader || slices.ContainsFunc(s.seats.duties(), (*duty.Duty).Working)
+	return s.Node.State().Role == doyen.Leader || s.seats.working()
 }
 
 // ResignLeader returns once the leader, whichever node that is, has handed over.
