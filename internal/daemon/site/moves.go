@@ -59,11 +59,17 @@ func (m *moves) emptySince(seat string) time.Time {
 
 // followSeats returns when the node has closed.
 func (s *Site) followSeats() {
-	held := map[string]doyen.SeatState{}
+	held, last := map[string]doyen.SeatState{}, map[string]doyen.SeatState{}
 	for change := range s.Node.WatchSeats(context.Background()) {
 		was, now := held[change.Name], change.SeatState
 		if held[now.Name] = now; now.Holder == "" {
 			delete(held, now.Name)
+		}
+		before := last[now.Name]
+		if change.Change == doyen.Left {
+			delete(last, now.Name)
+		} else if now.Holder != "" {
+			last[now.Name] = now
 		}
 		if was.Holder == now.Holder && was.Token == now.Token {
 			continue
@@ -72,7 +78,9 @@ func (s *Site) followSeats() {
 		if was.Holder != "" {
 			s.record(doyen.SeatState{Name: now.Name}, s.whyGivenUp(was, now, ending))
 		}
-		if now.Holder != "" {
+		if now.Token != 0 && now.Token == before.Token {
+			s.record(now, "it has held the seat all along")
+		} else if now.Holder != "" {
 			s.record(now, "the leader has given it the seat")
 		}
 	}

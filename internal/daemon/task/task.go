@@ -157,9 +157,10 @@ func (s *share) run(ctx context.Context, path string, command []string) (status 
 			if n.Safety != nil {
 				s.note(*n.Safety)
 			}
-			if n.Kind == report.Drain {
+			switch n.Kind {
+			case report.Drain:
 				why = fmt.Sprintf("a planned move could wait no longer (stop-timeout is %v)", job.StopTimeout)
-			} else if n.Kind == report.Lost {
+			case report.Lost:
 				dog.Abort()
 				return conclude(dog.Wait, why, report.Printable(n.Reason))
 			}

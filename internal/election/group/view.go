@@ -58,7 +58,7 @@ func (n *Node) Seats() []Seat {
 	for name, row := range seats.Rows(&n.table) {
 		s := Seat{Name: name, Spare: row.Spare}
 		switch mine := row.Holder == n.self.ID; {
-		case mine && n.holder.Holds(name) && row.Renewed(), doubt == "" && !mine && row.Renewed():
+		case mine && n.holder.Holds(name), doubt == "" && !mine && row.Renewed():
 			s.Holder, s.Meta, s.Moving = row.Holder, metas[row.Holder], row.State == seats.Moving
 			if n.settings.Lease != nil {
 				s.Token = row.Token
