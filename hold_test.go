@@ -338,3 +338,27 @@ func TestEveryNodeListsAndWatchesTheMembers(t *testing.T) {
 		}
 	})
 }
+
+func TestASeatOutlivesTheLeaderThoughAnOutageHasTaughtPatience(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const beat = 100 * time.Millisecond
+		g := doyentest.Start(t, doyentest.Configs(doyen.Config{Mode: doyen.Majority, Heartbeat: beat}, "a", "b", "c")...)
+		leader, holder := g.AwaitLeader(), g.Node("b")
+		go func() {
+			_ = holder.Hold(t.Context(), doyen.Seat{Name: "job"}, func(ctx context.Context, _ doyen.Term) error { <-ctx.Done(); return nil })
+		}()
+		g.AwaitHolder("job")
+		for range 2 {
+			g.Split([]string{"b"})
+			time.Sleep(5 * beat)
+			g.Heal()
+			time.Sleep(20 * beat)
+		}
+		before := holder.Seats()[0]
+		g.Crash(leader)
+		time.Sleep(40 * beat)
+		if after := holder.Seats()[0]; after != before || after.Holder != "b" {
+			t.Errorf("the seat was %+v, and is %+v", before, after)
+		}
+	})
+}

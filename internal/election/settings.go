@@ -23,5 +23,6 @@ type Settings struct {
 	Meta         string
 	MaxPacket    int           // a longer packet goes in pieces, and is lost with any of them
 	Lease        Lease         // nil in partition mode
+	Period       time.Duration // of the lease
 	MaxBeat      time.Duration // in majority mode, the longest beat that keeps the lease alive
 }

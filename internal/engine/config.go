@@ -176,6 +176,6 @@ func (c Config) settings() election.Settings {
 		ID: c.ID, Boot: c.Boot, Members: c.Roster.idsWith(c.ID),
 		Beat: c.Heartbeat, Patience: c.Patience,
 		Tier: c.Tier, Priority: c.Priority, Witness: c.Witness, Ineligible: c.Ineligible || c.Standby,
-		Preempt: c.Preempt, PreemptDelay: c.PreemptDelay, MinIsland: c.MinIsland, Meta: c.Meta, MaxPacket: c.MaxPacket, MaxBeat: c.Lease / minLease,
+		Preempt: c.Preempt, PreemptDelay: c.PreemptDelay, MinIsland: c.MinIsland, Meta: c.Meta, MaxPacket: c.MaxPacket, Period: c.Lease, MaxBeat: c.Lease / minLease,
 	}
 }

@@ -62,7 +62,12 @@ func (n *node) recoverFromStall() {
 }
 
 func (n *node) patience() time.Duration {
-	return max(n.pace.Patience(n.Patience, n.Beat), n.outages.Patience(n.now))
+	learned := n.outages.Patience(n.now)
+	if n.Lease != nil {
+		// A longer outage costs the leader its lease anyway, and a longer wait for a dead one would cost every seat its own.
+		learned = min(learned, n.Period)
+	}
+	return max(n.pace.Patience(n.Patience, n.Beat), learned)
 }
 
 // relieved reports that the candidate has the same parent, the leader, and makes the thorough check for all.
