@@ -31,8 +31,9 @@ type Network interface {
 	Sender
 	// Link describes the direct link to a peer.
 	Link(peer string) Link
-	// Backlog is how long packets have lately waited in queues on their way to this node and back.
-	Backlog() time.Duration
+	// Backlog is how long packets have lately waited in queues on their way to this node and back: at most,
+	// and the latest one.
+	Backlog() (peak, latest time.Duration)
 	// Intern turns an id into a string, without allocating if the peer is known.
 	Intern(id []byte) string
 	// GroupSize estimates how many nodes exist, this one included.
@@ -57,6 +58,7 @@ type Link struct {
 	LossIn    float64       // of packets from the peer, 0 to 1
 	LossOut   float64       // of packets to the peer, as it reports
 	RoundTrip time.Duration // smoothed
+	Fastest time.Duration // round trip, which is the one with no queue
 	Jitter    time.Duration // mean deviation of the round trip
 	Slowed    bool          // the last round trip took much longer than those
 }

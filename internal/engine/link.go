@@ -23,7 +23,6 @@ type link struct {
 	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
 	dating    dating
 
-	fastest time.Duration // round trip
 	slow    bool          // the last sample was
 	slowAt  Time
 
@@ -76,10 +75,10 @@ func (l *link) sampleRoundTrip(now Time, sinceEcho, held, beat time.Duration) (q
 	switch {
 	case held > 2*beat && held > 2*sample && l.RoundTrip != 0:
 	case l.RoundTrip == 0:
-		l.RoundTrip, l.fastest, l.Jitter = sample, sample, sample/4
+		l.RoundTrip, l.Fastest, l.Jitter = sample, sample, sample/4
 	default:
-		l.fastest = min(sample, l.fastest+(sample-l.fastest)/64) // it creeps up, in case the path has changed
-		queued = sample - l.fastest
+		l.Fastest = min(sample, l.Fastest+(sample-l.Fastest)/64) // it creeps up, in case the path has changed
+		queued = sample - l.Fastest
 		l.smooth(now, sample, beat)
 	}
 	return queued
@@ -110,6 +109,7 @@ func (l *link) smooth(now Time, sample, beat time.Duration) {
 // packets that pile up during one stall of this process barely move it, and it falls slowly.
 type backlog struct {
 	delay time.Duration
+	latest time.Duration // sample
 	at    Time
 }
 
@@ -122,5 +122,6 @@ func (b *backlog) read(now Time) time.Duration {
 
 func (b *backlog) sample(now Time, queued, beat time.Duration) {
 	delay := b.read(now)
+	b.latest = queued
 	b.delay, b.at = max(delay, min(queued, delay+min(2*(now-b.at), beat))), now
 }

@@ -120,7 +120,10 @@ func (n network) Intern(id []byte) string {
 	return string(id)
 }
 
-func (n network) Backlog() time.Duration { return n.backlog.read(n.now) }
+func (n network) Backlog() (peak, latest time.Duration) {
+	peak = n.backlog.read(n.now)
+	return peak, min(n.backlog.latest, peak)
+}
 
 func (n network) GroupSize() int { return n.dormancy.discount(n.book.groupSize()) }
 

@@ -105,7 +105,7 @@ func (n *node) facts(island members.Summary) inquiry.Facts {
 		f.Enough = n.net.GroupSize()
 		missing := island.Size < f.Enough
 		// Loss can hide a node only if one is missing, or if the address book has proved incomplete.
-		f.QuietFor = n.pace.Quiet(n.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && n.term == 0)
+		f.QuietFor = n.pace.Quiet(n.Beat, n.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && n.term == 0 && n.turn.first)
 		f.Greeting = missing && n.discovery.Sweeping()
 	}
 	if n.Lease == nil {
@@ -130,7 +130,11 @@ func (n *node) patienceWith(heard int) time.Duration {
 func (n *node) nextQuestion() {
 	c := &n.inquiry.Claim
 	n.seq++
-	c.Seq, c.Rank, c.Size = n.seq, n.rank(), n.replies(false).Size
+	island := n.replies(false)
+	c.Seq, c.Rank, c.Size, c.Heir = n.seq, n.rank(), island.Size, ""
+	if island.Challenger.Outranks(c.Rank) {
+		c.Heir = island.Challenger.ID
+	}
 }
 
 // repeatQuestion shows that the candidate is alive.
@@ -138,7 +142,7 @@ func (n *node) repeatQuestion() {
 	q := &n.inquiry
 	n.nextQuestion()
 	if n.state == leaderless { // the wait may be long
-		q.Claim.Beat = timing.BeatFor(n.Beat, message.MaxBeat, n.meter.Airtime(), q.Claim.Size-1, false, false).Truncate(time.Microsecond)
+		q.Claim.Beat = n.pace.NextBeat(n.Beat, message.MaxBeat, n.traffic(q.Claim.Size))
 	}
 	n.relayQuestion()
 	switch {
@@ -166,7 +170,13 @@ func (n *node) search() {
 	q := &n.inquiry
 	n.nextQuestion()
 	q.Claim.Searching = true
+	silent := q.Canvass.Conclude()
 	q.NewRound(n.now, n.seq)
+	if n.canvassGap() > n.pace.Moment() { // asking them again would take long
+		for _, peer := range silent {
+			q.Canvass.Add(peer, 0)
+		}
+	}
 	n.beginRound(slices.Collect(q.Replies.Children))
 }
 

@@ -88,20 +88,25 @@ func (n *node) probing() timing.Probing {
 	}
 	plan := n.pace.Thorough(link, n.senders())
 	if n.uplink.Hops > 1 {
-		plan.Pause = plan.Allowance // a relay is likely to answer, as the fault may be anywhere above it
+		plan.Opening, plan.Pause = max(plan.Opening, 1), plan.Allowance // a relay is likely to answer, as the fault may be anywhere above it
 	}
 	return plan
 }
 
 // senders is among how many nodes this one shares the channel. A candidate that has been answered has it to
 // itself. Until then all may be asking at once, each deaf to the rest, so the shares fall with the place in
-// line, steeply enough that their sum stays below two.
+// line, steeply enough that their sum stays below two. One that nobody answers for beats is cut off, and
+// gets up to a quarter.
 func (n *node) senders() int {
 	switch q := &n.inquiry; {
 	case q.Role == inquiry.Candidate && q.Replies.Len() > 0:
 		return 1
 	case q.Role == inquiry.Candidate || q.Role == inquiry.Outside:
-		return min((1+n.place())*(1+n.place()), 2*n.pace.Size)
+		senders := min((1+n.place())*(1+n.place()), 2*n.pace.Size)
+		if q.Role == inquiry.Candidate {
+			return max(senders>>(n.campaign.Age(n.now)/n.pace.Beat), min(senders, 4))
+		}
+		return senders
 	}
 	return n.pace.Size
 }

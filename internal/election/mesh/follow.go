@@ -176,7 +176,7 @@ func (n *node) relay(multicast bool) {
 	n.expireMembers()
 	var body []byte
 	var encoded message.Flags
-	for child := range n.children.Due(n.pace.Lagged(n.now), multicast, n.pace.ReportPeriod(false, 0)) {
+	for child := range n.children.Due(n.pace.Unreported(n.now, n.children.Len()), multicast, n.pace.ReportPeriod(false, 0)) {
 		f := flagsFor(child)
 		if child.Regular && n.state == leading {
 			f |= n.measure(child.ID)
@@ -202,7 +202,7 @@ func (n *node) owe(peer string) *tree.Child { return n.children.Owe(peer, n.now+
 
 // offer sends peer the newest beat, and owes it the next in case its report is lost.
 func (n *node) offer(peer string) {
-	if child := n.owe(peer); child.Answer(n.now, n.pace.AnswerGap()) {
+	if child := n.owe(peer); child.Answer(n.now, n.pace) {
 		n.net.Send(peer, message.Heartbeat, n.heartbeat(flagsFor(child)&message.Counted, child.Digest))
 	}
 }

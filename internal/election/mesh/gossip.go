@@ -17,7 +17,7 @@ import (
 func (n *node) onProbe(m *message.Message) {
 	asks, same := m.Has(message.Asking), n.shares(&m.Claim.Head) && m.Trust != claim.Lost
 	switch {
-	case !asks && (same || n.inquiry.Concerns(&m.Claim.Head)): // discovery has found its own island
+	case !asks && (same || n.inquiry.Shares(&m.Claim.Head)): // discovery has found its own island
 	case same && n.state == leading:
 		n.offer(m.From) // the leader's own word is news, even if its beat is not
 	case n.reconcile(m):
@@ -45,7 +45,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 	switch {
 	case m.Trust == claim.Fresh && theirs.Phase == claim.Reigning:
 		n.meetLeader(m)
-	case q.Concerns(theirs):
+	case q.Shares(theirs):
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
 		if m.Kind != message.Heartbeat && n.mayJoin(theirs) {
 			n.fetch(m.From)
@@ -144,22 +144,25 @@ func (n *node) measureFirst() election.Time {
 
 func (n *node) discover() election.Time {
 	in := discovery.Island{
-		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Measured: len(n.discovery.Neighbours()) > 0,
+		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Measured: n.meter.Guessed(),
 	}
 	if in.Settled {
 		in.Size = n.claim.Size
 	}
 	in.Missing = n.net.GroupSize() - in.Size
 	// Whoever is next to ask everybody must have met them first, so it gets the share of many.
-	if in.LeastGap = n.pace.GreetingGap(n.pace.Size); n.inquiry.Role == inquiry.Candidate || in.Settled && n.place() == 0 {
-		in.LeastGap = n.pace.GreetingGap(1)
+	senders := n.pace.Size
+	if n.inquiry.Role == inquiry.Candidate || in.Settled && n.place() == 0 {
+		senders = 1
 	}
+	in.LeastGap = n.pace.GreetingGap(senders)
 	if at := max(n.discovery.NextAt(n.now, in), n.budget.FreeAt(0)); n.now < at {
 		return at
 	}
-	if peer, entry := n.discovery.Try(n.now, in.Entries, n.needsNoGreeting); peer != "" && n.spend() {
+	n.budget.Charge(n.now, n.pace.Gap(senders))
+	if peer, entry := n.discovery.Try(n.now, in.Entries, n.needsNoGreeting); peer != "" {
 		n.send(peer, message.Probe, n.seeking())
-	} else if entry >= 0 && n.spend() {
+	} else if entry >= 0 {
 		n.net.Seek(entry, message.Probe, n.position(n.seeking()))
 	}
 	if n.discovery.Beacon(n.now, in) {
@@ -193,7 +196,11 @@ func (n *node) everybody() []string {
 	if n.discovery.Dense(n.net.Entries()) {
 		return slices.Clone(neighbours[max(len(neighbours)-discovery.Crowd/2, 0):])
 	}
-	return slices.Concat(neighbours, n.strangers(timing.Fit(n.pace.Beat, n.pace.RollCallGap(1), discovery.Crowd)))
+	gap := n.pace.RollCallGap(1)
+	if !n.meter.Guessed() {
+		gap = n.pace.BlindGap()
+	}
+	return slices.Concat(neighbours, n.strangers(timing.Fit(n.pace.Beat, gap, discovery.Crowd)))
 }
 
 // meetSuccessor makes a child of the leader a neighbour of the next one. In a crowd, nothing else would join its

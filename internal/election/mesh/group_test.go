@@ -75,11 +75,11 @@ func TestFailoverTimeAndCost(t *testing.T) {
 		shape          string
 		beats, packets float64 // at most, from any phase of the beat
 	}{
-		{"full:2", 5.8, 90},
+		{"full:2", 2.55, 60},
 		{"full:3", 2.05, 30},
-		{"full:5", 2.05, 16},
+		{"full:5", 2.05, 17},
 		{"full:30", 2.05, 7},
-		{"chain:5", 5.9, 100},
+		{"chain:5", 2.1, 30},
 	} {
 		t.Run(c.shape, func(t *testing.T) {
 			for seed := range uint64(10) {

@@ -60,6 +60,7 @@ func (n *node) takeTurn() election.Time {
 	q := &n.inquiry
 	switch {
 	case q.Active() && !n.outranksCandidate():
+	case q.Active() && q.Claim.Heir != "" && q.Claim.Heir != n.ID: // or each better node in turn would start all over
 	case n.now < n.turnAt():
 		return n.turnAt()
 	case n.mayStand():
@@ -165,7 +166,11 @@ func (n *node) beginRound(former []string) {
 func (n *node) onOwnCandidate(m *message.Message) {
 	q, fromParent := &n.inquiry, m.From == n.inquiry.Parent
 	if q.Role != inquiry.Candidate && m.Claim.Seq > q.Claim.Seq {
-		if q.Update(n.now, &m.Claim) {
+		if m.Claim.Heir == n.ID && n.state == leaderless {
+			n.turn.at = min(n.turn.at, n.now)
+		}
+		newRound := q.Update(n.now, &m.Claim)
+		if n.setPace(); newRound {
 			n.beginRound(slices.Collect(q.Replies.Children))
 		} else {
 			n.relayQuestion()
@@ -220,7 +225,7 @@ func (n *node) assist() election.Time {
 		n.concludeCanvass()
 	}
 	// A link that this node has yet to find may be the only way to a missing peer.
-	greeting := q.Claim.Searching && q.Claim.Size < n.net.GroupSize() && n.discovery.Sweeping() && n.pace.Wide()
+	greeting := q.Claim.Searching && q.Claim.Size < n.net.GroupSize() && n.discovery.Sweeping() && n.pace.GreetsQuickly()
 	s := n.replies(n.now < readyAt || greeting || n.outranksCandidate())
 	due, copies := q.Report(n.now, s, n.reviewDelay(), timing.Copies(n.loss(q.Parent)))
 	for range copies {
@@ -237,7 +242,7 @@ func (n *node) replies(waiting bool) members.Summary {
 	q, own := &n.inquiry, members.Summary{Waiting: waiting}
 	if q.Role == inquiry.Member && n.canLead() {
 		own.Best[0] = n.rank()
-		if q.Claim.Cause == claim.TooSmall && n.mayStand() && n.mayLead(q.Claim.Size) {
+		if n.outranksCandidate() || q.Claim.Cause == claim.TooSmall && n.mayStand() && n.mayLead(q.Claim.Size) {
 			own.Challenger = n.rank()
 		}
 	}
@@ -285,13 +290,16 @@ func (n *node) canvass(peer string) {
 func (n *node) canvassAllLinks() {
 	gap := n.canvassGap()
 	neighbours := n.discovery.Neighbours()
-	for _, peer := range neighbours[:min(len(neighbours), max(timing.Fit(n.pace.Grace(), gap, MaxPeers), claim.Line))] {
-		n.canvass(peer)
+	neighbours = neighbours[:min(len(neighbours), max(timing.Fit(n.pace.Grace(), gap, MaxPeers), claim.Line))]
+	for _, peer := range neighbours {
+		if !n.hearsDirectly(peer) {
+			n.inquiry.Canvass.Add(peer, min(n.tries(peer), n.pace.AffordableTries(n.senders(), len(neighbours))))
+		}
 	}
 	if n.state != following || n.turn.searched || n.discovery.Dense(n.net.Entries()) {
 		return
 	}
-	room := timing.Fit(n.pace.Beat, gap, discovery.Crowd)
+	room := max(timing.Fit(n.pace.Beat, gap, discovery.Crowd), 2*claim.Line)
 	strangers := n.strangers(room / 2)
 	for _, peer := range strangers {
 		if !n.hearsDirectly(peer) {
@@ -301,7 +309,10 @@ func (n *node) canvassAllLinks() {
 }
 
 func (n *node) canvassGap() election.Time {
-	if n.inquiry.Role == inquiry.Candidate {
+	switch {
+	case !n.meter.Guessed():
+		return n.pace.BlindGap()
+	case n.inquiry.Role == inquiry.Candidate:
 		return n.pace.RollCallGap(n.senders())
 	}
 	return n.pace.Gap(n.pace.Size)
@@ -318,7 +329,7 @@ func (n *node) askAround() election.Time {
 		if !n.budget.Spend(n.now, n.canvassGap(), burst) {
 			return n.budget.FreeAt(burst)
 		}
-		link := n.net.Link(peer)
+		link := n.pace.Current(n.now, n.net.Link(peer))
 		if parent := n.net.Link(n.uplink.Parent); timing.Allowance(parent) > timing.Allowance(link) {
 			link = parent // which is measured more often
 		}

@@ -99,13 +99,11 @@ func (n *node) advance() {
 // publish sends a beat that describes the island as it now is.
 func (n *node) publish(island members.Summary) {
 	c := &n.claim
-	if n.hasReports(island) {
+	// A leader that has gone deaf loses its children one by one, which says nothing about them.
+	if hears := n.hearsIsland(); n.hasReports(island) && (hears || island.Size >= c.Size || island.Size == 1) {
 		c.Size, c.Depth, c.Lag = island.Size, island.Depth, island.Lag
-		// A leader that has gone deaf loses its children one by one, which says nothing about them.
-		if n.hearsIsland() {
-			for i, r := range island.Best {
-				c.Successors[i] = r.ID
-			}
+		for i := 0; i < claim.Line && hears; i++ {
+			c.Successors[i] = island.Best[i].ID
 		}
 	}
 	n.advance()
@@ -148,18 +146,19 @@ func (n *node) lead() election.Time {
 	return r.beatAt
 }
 
-// affordableBeat is the configured beat, unless that would fill the channel. It changes only for a good reason,
-// as a measurement is noisy.
+// affordableBeat is the configured beat, unless that would fill the channel.
 func (n *node) affordableBeat() time.Duration {
 	limit := message.MaxBeat
 	if n.Lease != nil {
 		limit = n.MaxBeat
 	}
-	beat := timing.BeatFor(n.Beat, limit, n.meter.Airtime(), n.claim.Size-1, n.children.Multicast(), n.Lease != nil)
-	if beat != n.Beat && (beat-n.claim.Beat).Abs() < n.claim.Beat/8 {
-		return n.claim.Beat
-	}
-	return beat.Truncate(time.Microsecond)
+	t := n.traffic(n.claim.Size)
+	t.Children, t.Multicast, t.Lease = n.members.Len(), n.children.Multicast(), n.Lease != nil
+	return n.pace.NextBeat(n.Beat, limit, t)
+}
+
+func (n *node) traffic(size int) timing.Traffic {
+	return timing.Traffic{Followers: size - 1, Airtime: n.meter.Airtime(), Unmeasured: !n.meter.Measured()}
 }
 
 // isTooSmall waits for as long as a branch may be looking for a new parent.

@@ -192,7 +192,8 @@ func (n *node) settle() {
 
 // setPace gathers the measurements from which all timing follows.
 func (n *node) setPace() {
-	p := timing.Pace{Beat: n.Beat, Size: n.claim.Size, Backlog: n.net.Backlog()}
+	p := timing.Pace{Beat: n.Beat, Size: n.claim.Size}
+	p.Backlog, p.Queue = n.net.Backlog()
 	switch {
 	case n.state != leaderless:
 		p.Beat = n.claim.Beat

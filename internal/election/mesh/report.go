@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"slices"
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
@@ -79,7 +80,7 @@ func (n *node) disown(peer string) {
 }
 
 func (n *node) expireMembers() {
-	for _, child := range n.members.Expire(n.pace.Lagged(n.now)) {
+	for _, child := range n.members.Expire(n.pace.Unreported(n.now, n.children.Len())) {
 		if c := n.children.Find(child); c != nil && c.Regular {
 			c.Regular = false
 			n.discovery.Lost(n.now, child)
@@ -120,6 +121,28 @@ func (n *node) reportOnBeat(m *message.Message, link election.Link, moved bool) 
 	for range copies {
 		n.report()
 	}
+	// A vote cannot wait until the parent is given up, so it tries another way as well.
+	if n.Lease != nil && !m.Multicast && n.now-m.Heard > n.pace.VoteOverdue(m.Load, link) {
+		if peer := n.bystander(); peer != "" && n.spend() {
+			n.reportTo(peer)
+		}
+	}
+}
+
+// bystander is a neighbour that is neither above nor below this node, and another with each beat.
+func (n *node) bystander() string {
+	neighbours, below := n.discovery.Neighbours(), n.members.Names(n.ID)
+	for i := range neighbours {
+		peer := neighbours[(n.claim.Seq+uint64(i))%uint64(len(neighbours))]
+		_, isBelow := slices.BinarySearch(below, peer)
+		if r := n.members.Report(peer); r != nil && (r.Hops <= n.uplink.Hops || r.Seq < n.claim.Seq-1) {
+			isBelow = false // it has only borrowed a beat, or has moved
+		}
+		if !isBelow && peer != n.uplink.Parent {
+			return peer
+		}
+	}
+	return ""
 }
 
 func (n *node) report() { n.reportTo(n.uplink.Parent) }

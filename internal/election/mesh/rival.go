@@ -22,7 +22,7 @@ func (n *node) meetRival(m *message.Message) {
 	if n.state == leading {
 		n.outages.Replaced(n.now, rival.Succeeds, n.claim.Mark, n.pace.Beat)
 	}
-	if n.Lease == nil && rival.Tier < n.claim.Tier {
+	if n.Lease == nil && rival.Tier < n.claim.Tier || n.claim.Holding && !rival.Holding {
 		return // that side will come to this one
 	}
 	sighting := merge.Sighting{Peer: m.From, Rival: rival, Hops: m.Hops, Heard: m.Heard, Link: n.net.Link(m.From)}
@@ -79,8 +79,9 @@ func (n *node) onMergeNews(m *message.Message) {
 func (n *node) passRival(rival *claim.Head, held time.Duration) {
 	if n.state == leading {
 		n.confront(rival, held)
-	} else if n.border.Pass(rival, held, n.pace.Beat) {
+	} else if n.now >= n.budget.FreeAt(n.pace.Beat/2) && n.border.Pass(rival, held, n.pace.Beat) {
 		for range timing.Copies(timing.Loss(n.net.Link(n.uplink.Parent))) {
+			n.budget.Charge(n.now, n.pace.Price(1))
 			n.tellLeader(message.Rival, rival, held)
 		}
 	}

@@ -52,7 +52,9 @@ func (n *node) watchPresence(m *message.Message, link election.Link) {
 			n.fetch(m.From)
 		}
 	}
-	n.presence.Beat(n.now, n.aspires(), unheard, n.pace, link)
+	// The count begins once the leader has shown that it hears this node, unless better nodes fill the line.
+	known := n.claim.Place(n.ID) < claim.Line || n.now-n.uplink.Since > n.pace.Grace()
+	n.presence.Beat(n.now, n.aspires() && known, unheard, n.pace, link)
 }
 
 func (n *node) Resign(now election.Time, heir string) error {

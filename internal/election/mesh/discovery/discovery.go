@@ -107,7 +107,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 	// Every node learns at once that the island has lost a member, and they should not all try at once.
 	whole := in.Missing <= 0 && in.Settled
 	if d.whole && !whole && !d.putOff {
-		d.lastAt, d.putOff = now-missingGap*in.Beat*time.Duration(d.turn%wholeGap)/wholeGap, true
+		d.lastAt, d.putOff = max(d.lastAt, now-missingGap*in.Beat*time.Duration(d.turn%wholeGap)/wholeGap), true
 	}
 	d.whole = whole
 
@@ -118,6 +118,9 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 	case d.sweep > 0 && !in.Measured:
 		gap = in.Beat / time.Duration(2*d.tried) // slow start: the channel may be narrow, and all may be starting
 	case d.sweep > 0:
+		// A greeting that nobody answers is one packet and not four. The first few are taken to be answered.
+		tried, answered := time.Duration(d.tried+enoughLinks), time.Duration(min(d.answered, d.tried)+enoughLinks)
+		in.LeastGap = max(in.LeastGap*(tried+3*answered)/(4*tried), min(in.LeastGap, in.Beat/64))
 	case whole:
 		gap = wholeGap * in.Beat
 	case d.Dense(in.Entries):

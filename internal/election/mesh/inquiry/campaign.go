@@ -57,6 +57,9 @@ func NewCampaign(now election.Time, expected int) Campaign {
 	return Campaign{Expected: expected, since: now, grewAt: now, largest: 1}
 }
 
+// Age is for how long the candidate has stood.
+func (c *Campaign) Age(now election.Time) time.Duration { return now - c.since }
+
 // Quiet reports that most nodes only listen.
 func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 

@@ -49,7 +49,10 @@ type Inquiry struct {
 // Active reports that the node has a candidate, be it itself.
 func (q *Inquiry) Active() bool { return q.Role >= Listener }
 
-// Concerns reports that h is a beat, old or new, of this inquiry's candidate.
+// Shares reports that h is a beat, old or new, of this inquiry.
+func (q *Inquiry) Shares(h *claim.Head) bool { return q.Concerns(h) && h.Phase == claim.Standing }
+
+// Concerns reports that h is any beat of this inquiry's candidate, even from a reign before or since.
 func (q *Inquiry) Concerns(h *claim.Head) bool { return q.Active() && h.Boot == q.Claim.Boot }
 
 // Prefers reports that this node would leave what it has for h's candidate. It takes a candidate's word with no
@@ -119,7 +122,7 @@ func (q *Inquiry) Report(now election.Time, s members.Summary, gather time.Durat
 		send = 1
 	case s.Waiting != q.reported.Waiting:
 		send = copies
-	case s.Waiting || !s.Differs(q.reported):
+	case s.Waiting && s.Challenger == q.reported.Challenger || !s.Differs(q.reported):
 		return election.Never, 0
 	case now < q.reportedAt+gather:
 		return q.reportedAt + gather, 0

@@ -15,8 +15,9 @@ type Border struct {
 	since, heardAt election.Time
 	probedAt       election.Time
 
-	olderSeq uint64 // the rival's beats up to this one may be older than the link
-	beating  bool   // a newer one has come, in answer to this node
+	olderSeq     uint64 // the rival's beats up to this one may be older than the link
+	beating      bool   // a newer one has come, in answer to this node
+	beatingSince election.Time
 
 	passed     claim.Head
 	passedHeld time.Duration
@@ -50,11 +51,13 @@ func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (
 	if now == b.since || now-b.since < time.Duration(s.Hops)*s.Link.RoundTrip {
 		b.olderSeq, b.beating = s.Rival.Seq, false
 	}
-	b.beating = b.beating || s.Rival.Seq > b.olderSeq && now-s.Heard <= p.Timeout(s.Link)+p.Moment()
+	if !b.beating {
+		b.beating, b.beatingSince = s.Rival.Seq > b.olderSeq && now-s.Heard <= p.Timeout(s.Link)+p.Moment(), now
+	}
 	if news = *s.Rival; !b.beating {
 		news.Key, news.Holding = claim.Key{}, false
 	}
-	return news, now - b.since, true
+	return news, now - b.beatingSince, true
 }
 
 // morePressing chooses between two rivals. One of the same tier can be settled at once.

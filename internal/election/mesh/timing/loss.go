@@ -51,6 +51,11 @@ func StrangerTries(loss float64, strangers int) int {
 	return min(Tries(loss), max(maxRate/max(strangers, 1), Tries(0)))
 }
 
+// AffordableTries is how often one of so many senders can ask each of so many peers on a narrow channel.
+func (p Pace) AffordableTries(senders, peers int) int {
+	return max(Fit(2*p.Grace(), p.Price(senders)*time.Duration(peers)+1, maxProbes), Insistence)
+}
+
 // attempts is how many questions in a row must go unanswered for chance to be that unlikely an
 // explanation. It is never fewer than two. The conversions forbid fused multiply-adds, which would make
 // runs differ between processors.
@@ -74,17 +79,18 @@ type Probing struct {
 	Persist   bool          // go on slowly after that, as an outage may end before the patience does
 	First     time.Duration // gap; the nth is an nth of it, so that a beat that is merely late costs few
 	Least     time.Duration // gap
-	Pause     time.Duration // after the first probe
+	Opening   int           // probes that are likely to be enough, if the parent is there
+	Pause     time.Duration // after those
 	Allowance time.Duration // for an answer
 }
 
 // GapAfter is the wait after so many probes.
 func (p Probing) GapAfter(sent int) time.Duration {
 	if sent >= p.Needed {
-		return max(p.First, 2*p.Least)
+		return 2 * max(p.First, p.Least)
 	}
-	if sent == 1 {
-		return max(p.First, p.Least, p.Pause)
+	if sent == p.Opening {
+		return max(p.First/time.Duration(sent), p.Least, p.Pause)
 	}
 	return max(p.First/time.Duration(sent), p.Least)
 }
@@ -108,6 +114,9 @@ func (p Pace) Thorough(l election.Link, senders int) Probing {
 		fit++
 	}
 	plan.Needed = max(fit, attempts(pessimistic(Loss(l)), falseAlarm))
+	if IsLossy(l) { // many beats are late, and a long link would fill with probes before each answer
+		plan.Opening, plan.Pause = Insistence, l.RoundTrip+l.Jitter
+	}
 	return plan
 }
 

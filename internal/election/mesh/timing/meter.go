@@ -13,6 +13,10 @@ const Train = 3
 // maxDoublings takes the wait between unanswered requests from a moment to the length of a node's memory.
 const maxDoublings = 14
 
+// confirmations is how many more trains must show a cost that the link's fastest round trip contradicts. Where a fifth
+// of the packets are held back, one train in 30 shows a false cost, and three in a row one time in 27,000.
+const confirmations = 2
+
 // Meter measures what a packet costs. A round trip cannot tell a long link from a narrow one, but the gaps
 // in a train can: each is the time that the later packet took. If the long packet took longer than the
 // short one, the limit is a channel, which all nodes share. If not, it is a slow host.
@@ -31,6 +35,7 @@ type Meter struct {
 	shortGap time.Duration
 	misses   int // requests since the last train
 	askedAt  election.Time
+	doubted  int // trains in a row that took longer than a round trip once did
 }
 
 // NewMeter wants a measurement at once.
@@ -56,6 +61,9 @@ func (m *Meter) Cost(beat time.Duration) time.Duration {
 	return m.cost
 }
 
+// Guessed reports that some peer has answered, so that there is at least a guess.
+func (m *Meter) Guessed() bool { return m.guessed || m.measured }
+
 // Measured reports that the cost is more than a guess.
 func (m *Meter) Measured() bool { return m.measured }
 
@@ -79,12 +87,15 @@ func (m *Meter) Airtime() time.Duration {
 // and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
 func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
 	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Round()
-	if p.Cost = m.cost; !due || m.measured && !leads && p.NotableCost() == 0 {
+	if p.Cost = m.cost; !due || m.measured && !leads && m.doubted == 0 && p.NotableCost() == 0 {
 		return false
 	}
 	m.peer, m.next, m.askedAt = peer, 0, now
-	// The link may be lossy, or the peer of a release that sends no trains.
-	m.dueAt, m.misses = now+min(p.Timeout(l)<<(m.misses/Insistence), Memory*p.Beat), min(m.misses+1, Insistence*maxDoublings)
+	// The train may be waiting in a queue, or the peer of a release that sends none. Only loss is worth insisting on.
+	m.dueAt = now + min(p.Timeout(l)<<min(m.misses/Insistence, maxDoublings), Memory*p.Beat)
+	if m.misses++; !IsLossy(l) {
+		m.misses += Insistence - 1
+	}
 	return true
 }
 
@@ -107,9 +118,14 @@ func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, 
 }
 
 func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
-	m.cost, m.shared, m.measured = cost, cost > m.shortGap+m.shortGap/8, true
 	m.peer, m.misses, m.dueAt = "", 0, now+Memory/4*beat
-	if cost > l.RoundTrip { // either is out of date
+	if cost <= l.Fastest {
+		m.doubted = 0
+	} else if m.doubted++; m.doubted <= confirmations { // the channel has narrowed, or packets were held back
+		m.dueAt = now
+		return
+	} else {
 		m.dueAt = now + 4*graceBeats*beat
 	}
+	m.cost, m.shared, m.measured = cost, cost > m.shortGap+m.shortGap/8, true
 }

@@ -18,7 +18,7 @@ type surveyor struct {
 	now election.Time
 }
 
-var farLink = election.Link{RoundTrip: beat}
+var farLink = election.Link{RoundTrip: beat, Fastest: beat}
 
 func newSurveyor(t *testing.T) *surveyor {
 	t.Helper()
@@ -123,5 +123,29 @@ func TestAFollowerMeasuresAgainOnlyIfItsFigureHoldsItBack(t *testing.T) {
 	wide.now, narrow.now = 2*timing.Memory*beat, 2*timing.Memory*beat
 	if wide.asks() || !narrow.asks() {
 		t.Error("only the node on the narrow channel should ask again")
+	}
+}
+
+func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
+	s, lan := newSurveyor(t), election.Link{RoundTrip: short / 8, Fastest: short / 8}
+	train := func(number uint64, gap time.Duration) {
+		for index := range timing.Train {
+			s.now += gap
+			s.Arrive(s.now, "peer", number, index, lan, beat)
+		}
+	}
+	train(1, short) // held back, by chance
+	if s.Measured() || !s.asks() {
+		t.Fatal("one slow train on a quick link is believed")
+	}
+	train(2, 0)
+	s.finds(0, 0)
+
+	s.now += timing.Memory * beat
+	for number := uint64(3); s.Cost(beat) == 0; number++ { // the channel has really narrowed
+		if number > 6 || !s.Ask(s.now, "peer", lan, timing.Pace{Beat: beat}, true) {
+			t.Fatalf("train %d is not asked for, or is one too many", number)
+		}
+		train(number, short)
 	}
 }

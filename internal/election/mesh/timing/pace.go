@@ -30,11 +30,20 @@ type Pace struct {
 	Beat    time.Duration // in force: the leader's, so that nodes with different settings agree on what is late
 	Cost    time.Duration // the time for which one packet takes up the channel, or its receiver
 	Size    int           // nodes that share the channel
-	Backlog time.Duration // how long packets have lately waited in queues
+	Backlog time.Duration // the longest that packets have lately waited in queues
+	Queue   time.Duration // and how long the latest one did
 }
 
 // Allowance is how long an answer may take over a link. It is TCP's retransmission timeout.
 func Allowance(l election.Link) time.Duration { return l.RoundTrip + 4*l.Jitter }
+
+// Current takes out of an idle link's round trip the queue that it last saw, which has long since changed.
+func (p Pace) Current(now election.Time, l election.Link) election.Link {
+	if now-l.LastHeard > p.Grace() {
+		l.RoundTrip, l.Jitter = min(l.RoundTrip, 2*l.Fastest, p.Grace()), min(l.Jitter, l.Fastest/4, p.Beat/4)
+	}
+	return l
+}
 
 // allowance leaves out the leader's queue of reports, where that is longer than a beat. A leader that is alive
 // sends its next beat sooner than it answers.
@@ -118,6 +127,9 @@ func (p Pace) RollCallGap(senders int) time.Duration {
 	return max(p.Beat/(4*maxRate), p.Price(senders))
 }
 
+// BlindGap is the gap for a node that has never been answered. The channel may be full, and others starting too.
+func (p Pace) BlindGap() time.Duration { return p.Beat / 4 }
+
 // Price is what one packet takes from the budget of one of so many senders.
 func (p Pace) Price(senders int) time.Duration {
 	return 2*time.Duration(senders)*p.Cost + min(p.congestion()/2, p.Beat)
@@ -129,13 +141,17 @@ func (p Pace) GreetingGap(senders int) time.Duration {
 	return max(2*p.Beat/maxRate, 6*p.Price(senders))
 }
 
-// AnswerGap is the least time between two answers to one child. A node with a queue answers once a beat, as
-// the child's other probes were sent before the first answer could arrive.
-func (p Pace) AnswerGap() time.Duration {
+// GreetsQuickly reports that an election can wait for every node to greet all its peers.
+func (p Pace) GreetsQuickly() bool { return p.GreetingGap(p.Size) <= p.Beat/4 }
+
+// AnswerGap is the time between answers to one child, and how far ahead of that a burst may run. It keeps up
+// with any child's probes, but not with all those that piled up during a stall. A node with a queue answers once
+// a beat, as the child's other probes were sent before the first answer could arrive.
+func (p Pace) AnswerGap() (gap, burst time.Duration) {
 	if p.congestion() > 0 {
-		return p.Beat
+		return p.Beat, 0
 	}
-	return 0
+	return p.Beat / (2 * maxRate), p.Moment()
 }
 
 // RoundGap is the least time between two rounds of the lease. It leaves a third of the channel free.
@@ -161,10 +177,11 @@ func (p Pace) SampleFor(l election.Link) time.Duration { return p.Beat/4 + p.all
 // Quiet is how long an island of unknown size must have stopped growing before its candidate wins. A group's
 // first election waits longer for missing peers, which may be starting too. A short beat does not bring a
 // distant peer's first answer any sooner.
-func (p Pace) Quiet(patience, lag time.Duration, lossy, starting bool) time.Duration {
-	quiet := max(patience, 2*p.Beat) + 2*lag
+func (p Pace) Quiet(ownBeat, patience, lag time.Duration, lossy, starting bool) time.Duration {
+	drained := p.Backlog - p.Queue // the lag was measured behind a queue that has since shortened
+	quiet := max(patience, 2*ownBeat) + 2*max(lag-drained, 0)
 	if starting {
-		quiet = max(quiet+p.Grace(), 500*time.Millisecond)
+		quiet = max(quiet+graceBeats*ownBeat, 500*time.Millisecond)
 	}
 	if lossy {
 		quiet *= 2
@@ -174,6 +191,12 @@ func (p Pace) Quiet(patience, lag time.Duration, lossy, starting bool) time.Dura
 
 // Lagged is the time up to which a node has surely read its queue. Nothing expires later than that.
 func (p Pace) Lagged(now election.Time) election.Time { return now - 4*p.congestion() }
+
+// Unreported is the time up to which children's reports are due. It allows for a load that has risen since their
+// last, and has told them to slow down.
+func (p Pace) Unreported(now election.Time, children int) election.Time {
+	return now - 4*max(p.Load(children)-p.Beat/2, 0)
+}
 
 // Load is what a node tells its children of its backlog. If reading a report from each takes longer than
 // the measured queue, it says that instead, so that reports slow down before they pile up.
@@ -205,21 +228,12 @@ func (p Pace) Overdue(load time.Duration, l election.Link) time.Duration {
 	return wait
 }
 
+// VoteOverdue is how long a parent may have gone without hearing a child that answers every beat.
+func (p Pace) VoteOverdue(load time.Duration, l election.Link) time.Duration {
+	return 5*p.Beat/2 + 2*load + Allowance(l)
+}
+
 // Slowest bounds how long an island may take to answer its leader, over lossy links.
 func (p Pace) Slowest(lag, load time.Duration) time.Duration {
 	return 2 * (p.Grace() + lossyGraceBeats*p.Beat + 4*load + lag)
-}
-
-// BeatFor lengthens a beat until the routine traffic takes at most two thirds of a shared channel.
-func BeatFor(setting, limit, airtime time.Duration, followers int, multicast, lease bool) time.Duration {
-	quarters := 4 * followers // packets a beat, in quarters
-	if multicast {
-		quarters = 4
-	}
-	if lease {
-		quarters += 4 * followers
-	} else {
-		quarters += followers
-	}
-	return max(setting, min(airtime*time.Duration(quarters)*3/8, limit))
 }

@@ -41,8 +41,9 @@ func (n network) waits() map[string]time.Duration {
 }
 
 func (n network) gaps() map[string]time.Duration {
+	answerGap, _ := n.AnswerGap()
 	return map[string]time.Duration{
-		"Gap": n.Gap(n.Size), "RollCallGap": n.RollCallGap(1), "GreetingGap": n.GreetingGap(n.Size), "AnswerGap": n.AnswerGap(),
+		"Gap": n.Gap(n.Size), "RollCallGap": n.RollCallGap(1), "GreetingGap": n.GreetingGap(n.Size), "AnswerGap": answerGap,
 		"RoundGap": n.RoundGap(), "ReportPeriod": n.ReportPeriod(false, n.Load(n.Size)), "Thorough": n.Thorough(n.link, 1).Least,
 	}
 }
@@ -154,15 +155,16 @@ func TestMeasuredLossCallsForMoreEvidence(t *testing.T) {
 
 func TestALeaderLengthensItsBeatUntilItFitsTheChannel(t *testing.T) {
 	const airtime = beat / 16
+	p := timing.Pace{Beat: beat}
 	for followers := 1; followers < 200; followers++ {
-		if got := timing.BeatFor(beat, time.Hour, airtime, followers, false, true); got < beat || got <= 2*time.Duration(followers)*airtime {
+		if got := p.NextBeat(beat, time.Hour, timing.Traffic{Followers: followers, Airtime: airtime, Lease: true}); got < beat || got <= 2*time.Duration(followers)*airtime {
 			t.Fatalf("a beat of %v has no room for %d requests and their answers", got, followers)
 		}
 	}
-	if got := timing.BeatFor(beat, 2*beat, airtime, 200, false, true); got != 2*beat {
+	if got := p.NextBeat(beat, 2*beat, timing.Traffic{Followers: 200, Airtime: airtime, Lease: true}); got != 2*beat {
 		t.Errorf("the beat is %v, where the lease allows %v", got, 2*beat)
 	}
-	if got := timing.BeatFor(beat, time.Hour, 0, 200, false, false); got != beat {
+	if got := p.NextBeat(beat, time.Hour, timing.Traffic{Followers: 200}); got != beat {
 		t.Errorf("the beat is %v on a wide channel", got)
 	}
 	if got := (timing.Pace{Beat: 5 * beat}).Patience(2*beat, beat); got < 2*5*beat {
@@ -196,5 +198,25 @@ func TestABudgetBoundsEveryStretchOfTime(t *testing.T) {
 	}
 	if len(sent) < 500 {
 		t.Errorf("only %d packets went", len(sent))
+	}
+}
+
+func TestAStandingQueueLengthensTheBeatButAStallDoesNot(t *testing.T) {
+	busy, idle := timing.Traffic{Followers: 4, Airtime: beat / 10}, timing.Traffic{Followers: 4, Airtime: beat / 1000}
+	p := timing.Pace{Beat: beat, Backlog: 5 * beat, Queue: 5 * beat}
+	if got := p.NextBeat(beat, time.Hour, idle); got != beat {
+		t.Errorf("a stall on an idle channel made the beat %v", got)
+	}
+	if got := p.NextBeat(beat, time.Hour, busy); got <= beat || got > 2*beat {
+		t.Errorf("the first step is to %v", got)
+	}
+	for range 20 {
+		p.Beat = p.NextBeat(beat, time.Hour, busy)
+	}
+	if p.Beat < 4*beat || p.Beat > 5*beat {
+		t.Errorf("the beat is %v behind a queue of %v", p.Beat, p.Backlog)
+	}
+	if p.Queue = 0; p.NextBeat(beat, time.Hour, busy) != beat {
+		t.Error("the beat stays long although the queue has gone")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
 )
 
 // Children are the nodes that get this one's beats. One that reports gets them all, and one that has only
@@ -16,17 +17,20 @@ type Children struct {
 
 // Child is a node that is owed a beat.
 type Child struct {
-	ID       string
-	Regular  bool   // it has reported, and has not said that it has another parent
-	Digest   uint32 // of the names that it has reported
-	until    election.Time
-	once     bool
-	answered election.Time // its last question
+	ID      string
+	Regular bool   // it has reported, and has not said that it has another parent
+	Digest  uint32 // of the names that it has reported
+	until   election.Time
+	once    bool
+	answers timing.Budget
 
 	// A child that hears multicast needs a unicast beat only to acknowledge its reports.
 	multicast                bool
 	reportedAt, acknowledged election.Time
 }
+
+// unspent is a budget from before any clock began.
+var unspent = timing.NewBudget(-election.Never / 2)
 
 // Len is the number of children.
 func (c *Children) Len() int { return len(c.list) }
@@ -45,20 +49,17 @@ func (c *Children) Find(id string) *Child {
 func (c *Children) Owe(id string, until election.Time) *Child {
 	child := c.Find(id)
 	if child == nil {
-		c.list = append(c.list, Child{ID: id, once: true, until: until, answered: -election.Never})
+		c.list = append(c.list, Child{ID: id, once: true, until: until, answers: unspent})
 		child = &c.list[len(c.list)-1]
 	}
 	child.until, child.multicast = max(child.until, until), false
 	return child
 }
 
-// Answer reports that a child's question should be answered, which is at most once in gap.
-func (c *Child) Answer(now election.Time, gap time.Duration) bool {
-	if now-gap < c.answered {
-		return false
-	}
-	c.answered = now
-	return true
+// Answer reports that a child's question should be answered.
+func (c *Child) Answer(now election.Time, p timing.Pace) bool {
+	gap, burst := p.AnswerGap()
+	return c.answers.Spend(now, gap, burst)
 }
 
 // Keep takes a report, and promises id every beat until the given time.
@@ -88,7 +89,7 @@ func (c *Children) Feed(id string, until election.Time) { c.Owe(id, until).once 
 func (c *Children) Inherit(until election.Time) {
 	for i := range c.list {
 		if child := &c.list[i]; child.Regular {
-			*child = Child{ID: child.ID, until: until, answered: -election.Never}
+			*child = Child{ID: child.ID, until: until, answers: unspent}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
 	"github.com/doyen/doyen/internal/election/mesh/tree"
 )
 
@@ -87,11 +88,29 @@ func TestAChildThatHearsMulticastGetsOnlyAcknowledgements(t *testing.T) {
 func TestABusyParentAnswersABurstOfProbesOnce(t *testing.T) {
 	p, answers := parent{T: t}, 0
 	for ; p.now < 3*beat; p.now += beat / 50 {
-		if p.Owe("child", p.now+beat).Answer(p.now, beat) {
+		if p.Owe("child", p.now+beat).Answer(p.now, timing.Pace{Beat: beat, Backlog: 2 * beat}) {
 			answers++
 		}
 	}
 	if answers != 3 {
 		t.Errorf("%d answers in 3 beats", answers)
+	}
+}
+
+func TestAParentAnswersEveryProbeButNotAllThatPiledUpInAStall(t *testing.T) {
+	p, pace := parent{T: t}, timing.Pace{Beat: beat}
+	for ; p.now < beat; p.now += pace.Gap(1) {
+		if !p.Owe("child", p.now+beat).Answer(p.now, pace) {
+			t.Fatalf("the probe at %v has no answer", p.now)
+		}
+	}
+	answers := 0
+	for range 500 {
+		if p.Owe("child", p.now+beat).Answer(p.now, pace) {
+			answers++
+		}
+	}
+	if answers < 8 || answers > 32 {
+		t.Errorf("%d answers to 500 probes at once", answers)
 	}
 }

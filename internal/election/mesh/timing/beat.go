@@ -1,0 +1,35 @@
+package timing
+
+import "time"
+
+// Traffic is what a claimant's beats set in motion.
+type Traffic struct {
+	Followers  int
+	Children   int           // that report to the claimant itself
+	Airtime    time.Duration // of one packet, if all share a channel
+	Unmeasured bool          // so the channel may be as narrow as any
+	Multicast  bool
+	Lease      bool // every follower answers every beat
+}
+
+// NextBeat is the setting, unless the routine traffic would then take over two thirds of the channel, or of the
+// leader's time. That sum leaves out long packets and the relays' own reports, so a queue that outlasts a beat
+// lengthens it further, by at most a quarter each time.
+func (p Pace) NextBeat(setting, limit time.Duration, t Traffic) time.Duration {
+	followers := time.Duration(t.Followers)
+	beats, reports := followers*t.Airtime, followers*t.Airtime/reportBeats
+	if t.Multicast {
+		beats = t.Airtime
+	}
+	if t.Lease { // a slow host can slow its other reports down, but not these
+		reports = max(followers*t.Airtime, time.Duration(t.Children)*p.Cost)
+	}
+	beat := (beats + reports) * 3 / 2
+	if beat > setting/4 || t.Unmeasured { // on an emptier channel a queue is a stall, which no beat would cure
+		beat = max(beat, min(p.Queue, p.Beat*5/4))
+	}
+	if beat = max(setting, min(beat, limit)); beat != setting && (beat-p.Beat).Abs() < p.Beat/8 {
+		return p.Beat // a measurement is noisy
+	}
+	return beat.Truncate(time.Microsecond)
+}
