@@ -28,6 +28,8 @@ type Config struct {
 	Tap func(from, to int, packet []byte, lost bool)
 	// OnEvent, if not nil, gets the events of every node that is not killed, from a goroutine for each.
 	OnEvent func(i int, event doyen.Event)
+	// OnStart, if not nil, gets each node as it starts or is revived. It must not wait or call the cluster.
+	OnStart func(i int, node *doyen.Node)
 }
 
 // Health is whether a node runs.
@@ -44,6 +46,7 @@ const (
 type Cluster struct {
 	*network
 	onEvent func(int, doyen.Event)
+	onStart func(int, *doyen.Node)
 	members []*member
 	tasks   sync.WaitGroup
 }
@@ -64,7 +67,7 @@ func Start(config Config) (*Cluster, error) {
 	if config.Nodes < 1 || config.Nodes > MaxNodes {
 		return nil, fmt.Errorf("a cluster has 1 to %d nodes, not %d", MaxNodes, config.Nodes)
 	}
-	c := &Cluster{network: newNetwork(config), onEvent: config.OnEvent}
+	c := &Cluster{network: newNetwork(config), onEvent: config.OnEvent, onStart: config.OnStart}
 	keys := []doyen.Key{doyen.GenerateKey()}
 	var peers []string
 	for i := range config.Nodes {
@@ -122,6 +125,17 @@ func (c *Cluster) Status(i int) (doyen.Status, Health) {
 	return m.last, m.health
 }
 
+// Members is whom a running node lists, and otherwise nil.
+func (c *Cluster) Members(i int) []doyen.Member {
+	m := c.members[i]
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.health != Running {
+		return nil
+	}
+	return m.node.Members()
+}
+
 // Kill silences a node at once. It says no goodbye.
 func (c *Cluster) Kill(i int) {
 	m := c.members[i]
@@ -136,7 +150,7 @@ func (c *Cluster) Kill(i int) {
 	m.health = Killed
 	m.port.unplug()
 	node := m.node
-	m.dying.Go(func() { _ = node.Close() }) // a dead node has nobody to tell
+	m.dying.Go(func() { _ = node.Abort() }) // a dead node has nobody to tell
 }
 
 // Revive starts a killed node afresh, at its old address.
@@ -156,6 +170,9 @@ func (c *Cluster) Revive(i int) error {
 		return err
 	}
 	m.node, m.port, m.health = node, port, Running
+	if c.onStart != nil {
+		c.onStart(i, node)
+	}
 	if c.onEvent != nil {
 		events := node.Watch(context.Background())
 		c.tasks.Go(func() {

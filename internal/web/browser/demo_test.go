@@ -82,6 +82,21 @@ func TestAStoryAndItsComparison(t *testing.T) {
 	}
 }
 
+func TestMembersAndSeats(t *testing.T) {
+	p := demo(t)
+	p.clickNode("n1")
+	p.see("#inspector", "n1, n2, n3, n4, n5, n6, n7, n8 and n9")
+	p.click(`[data-story="seats"]`)
+	p.see("#notice", "18 seats")
+	p.see("#caption", "have new holders")
+	p.see("#chronicle .seated", "Held before by n1")
+	p.find("#seats-held .moved")
+	if n := p.count("#seats-held > :not(.vacant) .seat"); n != 18 {
+		t.Errorf("%d seats are shown with a holder, want 18", n)
+	}
+	p.wantFitsAPhone()
+}
+
 func TestCommandsGetThroughBesideManyPages(t *testing.T) {
 	p := demo(t)
 	// A stream in this page takes one of the browser's connections, just as another tab's would.

@@ -122,7 +122,9 @@ type Entry struct {
 	Reach     *Reach     `json:"reach,omitempty"`
 	Islands   []Island   `json:"islands,omitzero"`
 	Agreement *Agreement `json:"agreement,omitempty"` // that is reached now
-	Note      string     `json:"note,omitempty"`      // what was done to the group
+	Hold      *Hold      `json:"hold,omitempty"`
+	Roll      *Roll      `json:"roll,omitempty"`
+	Note      string     `json:"note,omitempty"` // what was done to the group
 }
 
 // Packet is one datagram's journey.

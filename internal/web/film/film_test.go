@@ -178,6 +178,23 @@ func TestSidesOfAWeakLinkMaySettleApartOrTogether(t *testing.T) {
 	g.wantIslands(t, Island{[]int{0, 1, 2, 3}, 3, 9})
 }
 
+func TestADeadNodeHoldsNoSeat(t *testing.T) {
+	g := settled(2)
+	g.SetHold(5, Hold{Node: 0, Seat: "a", Held: true})
+	g.setLife(10, 0, Down)
+	g.SetHold(11, Hold{Node: 0, Seat: "b", Held: true}) // a report that was on its way
+	g.SetHold(12, Hold{Node: 0, Seat: "a"})
+	var got []Entry
+	for _, e := range Condense(g.Take(), 0) {
+		if e.Hold != nil {
+			got = append(got, e)
+		}
+	}
+	if diff := cmp.Diff([]Entry{{At: 10, Hold: &Hold{Seat: "a"}}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestCondenseKeepsWhatIsStillTrue(t *testing.T) {
 	entries := []Entry{
 		{At: 1, State: &State{Node: 0}},

@@ -22,6 +22,10 @@ type Recorder struct {
 	relinked    []bool    // since the sender's last entry
 	everWeak    bool
 
+	holds   []map[string]bool // by node
+	holdsAt Time
+	rolls   []nodeSet
+
 	islands  []*island
 	islandOf []*island // by node; nil unless it is up
 	changed  bool      // beliefs, since the islands were judged
@@ -32,11 +36,11 @@ type Recorder struct {
 func NewRecorder(cast Cast) *Recorder {
 	size := len(cast.Members)
 	r := &Recorder{
-		cast: cast, sent: counts{}, reigns: make([]reign, size),
+		cast: cast, sent: counts{}, reigns: make([]reign, size), rolls: make([]nodeSet, size),
 		relinked: make([]bool, size), islandOf: make([]*island, size),
 	}
 	for node := range size {
-		r.states = append(r.states, down(node, 0))
+		r.states, r.holds = append(r.states, down(node, 0)), append(r.holds, map[string]bool{})
 		r.reach, r.weak = append(r.reach, newNodeSet(size)), append(r.weak, newNodeSet(size))
 	}
 	return r
@@ -64,6 +68,11 @@ func (r *Recorder) SetState(at Time, s State) {
 	r.rewired = r.rewired || s.Life != old.Life
 	r.changed = r.changed || s.Leader != old.Leader || s.leads() != old.leads()
 	r.add(Entry{State: &s})
+	if s.Life == Down {
+		for _, seat := range r.Held(s.Node) {
+			r.SetHold(at, Hold{Node: s.Node, Seat: seat})
+		}
+	}
 }
 
 // Note reports, in words, something that was done to the group.
@@ -95,11 +104,15 @@ func (r *Recorder) add(e Entry) {
 	r.entries = append(r.entries, e)
 }
 
-// Condense drops all but the last keep entries, except those that still describe a node, a link or the
-// islands where the rest begin.
+// Condense drops all but the last keep entries, except those that still describe a node, a link, a seat or
+// the islands where the rest begin.
 func Condense(entries []Entry, keep int) []Entry {
 	cut := max(len(entries)-keep, 0)
-	type subject struct{ state, reach int } // node numbers from 1; the zero value is the islands
+	// Nodes are numbered from 1 here, and the zero value is the islands.
+	type subject struct {
+		state, reach, roll, hold int
+		seat                     string
+	}
 	seen := make(map[subject]bool)
 	var kept []Entry
 	for _, e := range slices.Backward(entries[:cut]) {
@@ -109,6 +122,10 @@ func Condense(entries []Entry, keep int) []Entry {
 			about.state = e.State.Node + 1
 		case e.Reach != nil:
 			about.reach = e.Reach.From + 1
+		case e.Roll != nil:
+			about.roll = e.Roll.Node + 1
+		case e.Hold != nil:
+			about.hold, about.seat = e.Hold.Node+1, e.Hold.Seat
 		case e.Islands == nil:
 			continue
 		}

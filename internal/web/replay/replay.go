@@ -67,7 +67,7 @@ func Watch(s *sim.Sim) (*Replay, error) {
 		r.readNode(i)
 	}
 	r.readLinks(sim.Nobody)
-	s.Observe(sim.Observer{Packet: r.onPacket, Event: r.onEvent, Change: r.onChange})
+	s.Observe(sim.Observer{Packet: r.onPacket, Event: r.onEvent, Change: r.onChange, Seat: r.onSeat})
 	return r, nil
 }
 
@@ -107,6 +107,12 @@ func (r *Replay) full() bool {
 func (r *Replay) onEvent(node int, _ engine.Event) {
 	if !r.full() {
 		r.readNode(node)
+	}
+}
+
+func (r *Replay) onSeat(e sim.SeatEvent) {
+	if e.Step != sim.SeatRenewed && e.Step != sim.SeatDraining && !r.full() {
+		r.recorder.SetHold(r.now(), film.Hold{Node: e.Node, Seat: e.Seat, Held: e.Step == sim.SeatTaken, Token: e.Token})
 	}
 }
 

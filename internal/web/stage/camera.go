@@ -75,13 +75,23 @@ func (c *camera) believe(s *film.State, belief doyen.State) {
 	s.Term, s.Token, s.Reason = belief.Term, belief.Token, belief.Reason
 }
 
-// onStatus takes the one thing that changes without an event.
 func (c *camera) onStatus(node int, status doyen.Status) {
 	c.edit(node, func(s *film.State) {
 		if s.Leader == c.index(status.Leader) {
 			s.Parent = c.index(status.Parent)
 		}
 	})
+}
+
+func (c *camera) onMembers(node int, members []doyen.Member) {
+	if len(members) == 0 {
+		return // it was paused or killed just now
+	}
+	numbers := make([]int, len(members))
+	for i, m := range members {
+		numbers[i] = c.index(m.ID)
+	}
+	c.record(func(r *film.Recorder, now film.Time) { r.SetRoll(now, node, numbers) })
 }
 
 func (c *camera) onPacket(from, to int, packet []byte, lost bool) {
@@ -131,11 +141,17 @@ func (c *camera) state(node int) (state film.State) {
 	return state
 }
 
-func (c *camera) states() (states []film.State) {
+// snapshot is a node at one instant.
+type snapshot struct {
+	film.State
+	seats []string
+}
+
+func (c *camera) snapshots() (nodes []snapshot) {
 	c.record(func(r *film.Recorder, _ film.Time) {
 		for node := range c.cast.Members {
-			states = append(states, r.State(node))
+			nodes = append(nodes, snapshot{r.State(node), r.Held(node)})
 		}
 	})
-	return states
+	return nodes
 }

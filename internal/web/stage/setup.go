@@ -12,11 +12,12 @@ import (
 
 // Limits on a [Setup].
 const (
-	MinSize = 2
-	MaxSize = 25
-	MinBeat = 50 * time.Millisecond
-	MaxBeat = 10 * time.Second
-	maxLoss = 60
+	MinSize  = 2
+	MaxSize  = 25
+	MinBeat  = 50 * time.Millisecond
+	MaxBeat  = 10 * time.Second
+	maxLoss  = 60
+	maxSeats = 2 * MaxSize
 )
 
 // Shape says which tiers there are, and which nodes have a link.
@@ -36,8 +37,9 @@ type Setup struct {
 	Mode      doyen.Mode      `json:"mode"`
 	Shape     Shape           `json:"shape"`
 	Size      int             `json:"size"`
-	Beat      int64           `json:"beat"` // milliseconds
-	Loss      int             `json:"loss"` // percent
+	Beat      int64           `json:"beat"`  // milliseconds
+	Loss      int             `json:"loss"`  // percent
+	Seats     int             `json:"seats"` // that every node offers
 }
 
 var (
@@ -59,6 +61,8 @@ func (s Setup) check() error {
 		return fmt.Errorf("a beat of %d ms is out of range; use %v to %v", s.Beat, MinBeat, MaxBeat)
 	case s.Loss < 0 || s.Loss > maxLoss:
 		return fmt.Errorf("a loss of %d%% is out of range; use 0 to %d", s.Loss, maxLoss)
+	case s.Seats < 0 || s.Seats > maxSeats || s.Seats > 0 && s.Algorithm != doyen.Mesh:
+		return fmt.Errorf("%s cannot have %d seats; use 0, or up to %d with mesh", s.Algorithm, s.Seats, maxSeats)
 	}
 	return nil
 }
@@ -77,6 +81,7 @@ func (s Setup) words() []string {
 	networks := map[Shape]string{Relayed: "relayed tiers", Tiers: "tiers that are all linked", Flat: "one tier", Chain: "a chain"}
 	return []string{
 		titles[s.Algorithm], string(s.Mode) + " mode", networks[s.Shape], fmt.Sprint(s.Size, " nodes"), fmt.Sprint("a beat of ", s.beat()),
+		fmt.Sprint(s.Seats, " seats"),
 	}
 }
 

@@ -81,7 +81,7 @@ func restartNotice(changes []string) string {
 	if changes == nil {
 		return "The group was started afresh."
 	}
-	return "The group was started afresh, with " + strings.Join(changes, ", and ") + "."
+	return "The group was started afresh, with " + strings.Join(changes, "; ") + "."
 }
 
 func (s *Stage) update(change func(*desk)) {

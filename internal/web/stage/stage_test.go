@@ -136,7 +136,7 @@ func TestTheTokenRisesInItsStory(t *testing.T) {
 	t.Parallel()
 	s := open(t, quick(doyen.Ring, Flat))
 	d := hear(t, s, command{Do: "story", Story: "token"})
-	if want := "The group was started afresh, with mesh in place of Ring, and majority mode in place of partition mode."; d.Notice != want {
+	if want := "The group was started afresh, with mesh in place of Ring; majority mode in place of partition mode."; d.Notice != want {
 		t.Errorf("the notice is %q", d.Notice)
 	}
 	until(t, "a token that rose", func() bool {
@@ -148,6 +148,23 @@ func TestTheTokenRisesInItsStory(t *testing.T) {
 		d = hear(t, s, command{Do: "story", Story: "token"}) // a stalled machine can spoil one run
 		return false
 	})
+}
+
+func TestOnlyTheSeatsOfTheDeadMove(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []doyen.Mode{doyen.Partition, doyen.Majority} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			setup := quick(doyen.Mesh, Relayed)
+			setup.Mode, setup.Beat = mode, 2*setup.Beat
+			s := open(t, setup)
+			until(t, "a run that no stall spoils", func() bool {
+				caption := hear(t, s, command{Do: "story", Story: "seats"}).Caption
+				t.Log(caption)
+				return strings.HasSuffix(caption, "The 4 seats of the two dead nodes have new holders. Of the other 6, 0 moved.")
+			})
+		})
+	}
 }
 
 func TestFaultsByHand(t *testing.T) {
@@ -250,6 +267,7 @@ func TestRequests(t *testing.T) {
 		{"POST /command", "", setup(func(s *Setup) { s.Loss = 61 }), 400, "0 to 60"},
 		{"POST /command", "", setup(func(s *Setup) { s.Beat = 1 << 62 }), 400, "50ms to 10s"},
 		{"POST /command", "", setup(func(s *Setup) { s.Algorithm, s.Mode = doyen.Ring, doyen.Majority }), 400, "with mesh"},
+		{"POST /command", "", setup(func(s *Setup) { s.Seats = 51 }), 400, "up to 50"},
 	} {
 		method, path, _ := strings.Cut(c.route, " ")
 		request, _ := http.NewRequestWithContext(t.Context(), method, server.URL+path, strings.NewReader(c.body))

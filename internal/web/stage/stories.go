@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/doyen/doyen"
-	"github.com/doyen/doyen/internal/web/film"
 )
 
 // story is a series of faults. The first is the one that is measured.
@@ -17,7 +16,7 @@ type story struct {
 	meshOnly bool
 	acts     []act
 	// moral, if not nil, says what the story has changed, from the nodes' states at its start and its end.
-	moral func(t *take, before, after []film.State) string
+	moral func(before, after []snapshot) string
 }
 
 // act is one fault and what to watch for. Leader is who led when the story began.
@@ -78,11 +77,19 @@ var stories = []story{
 		do:      func(t *take, leader int) { t.resume(leader) },
 		linger:  handoverBeats,
 	}}},
+
+	{Name: "seats", Title: "Only its seats move", fit: withSeats, meshOnly: true, moral: seatsMoral, acts: []act{{
+		caption: "A seat is a duty that one member holds. A follower dies: watch its seats move, and the others stay.",
+		do:      killAFollower,
+	}, {
+		caption: "Now the leader dies, which gives out the seats. The other holders carry on while a successor is found.",
+		do:      func(t *take, leader int) { t.kill(leader) },
+	}}},
 }
 
-func tokenMoral(_ *take, before, after []film.State) string {
-	highest := func(states []film.State) uint64 {
-		return slices.MaxFunc(states, func(a, b film.State) int { return cmp.Compare(a.Token, b.Token) }).Token
+func tokenMoral(before, after []snapshot) string {
+	highest := func(states []snapshot) uint64 {
+		return slices.MaxFunc(states, func(a, b snapshot) int { return cmp.Compare(a.Token, b.Token) }).Token
 	}
 	return fmt.Sprintf("The token went from %d to %d. A store that keeps the highest token it has seen can refuse an old leader's late writes.", highest(before), highest(after))
 }

@@ -27,6 +27,7 @@ type take struct {
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
+	holding      sync.WaitGroup // the nodes' calls of Hold
 }
 
 func startTake(setup Setup) (*take, error) {
@@ -47,7 +48,7 @@ func startTake(setup Setup) (*take, error) {
 		}
 	})
 	t.nodes, err = cluster.Start(cluster.Config{
-		Nodes: setup.Size, Configure: t.configure, Delay: setup.delay(), Tap: t.onPacket, OnEvent: t.onEvent,
+		Nodes: setup.Size, Configure: t.configure, Delay: setup.delay(), Tap: t.onPacket, OnEvent: t.onEvent, OnStart: t.offerSeats,
 	})
 	if err != nil {
 		t.removeState()
@@ -60,7 +61,7 @@ func startTake(setup Setup) (*take, error) {
 
 	var ctx context.Context
 	ctx, t.stopWatching = context.WithCancel(context.Background())
-	t.watching.Go(func() { t.watchParents(ctx) })
+	t.watching.Go(func() { t.poll(ctx) })
 	return t, nil
 }
 
@@ -79,11 +80,13 @@ func (t *take) configure(node int, config *doyen.Config) {
 	}
 }
 
-func (t *take) watchParents(ctx context.Context) {
+// poll reads what changes without an event.
+func (t *take) poll(ctx context.Context) {
 	for sleep(ctx, 2*frameEvery) == nil {
 		for node := range t.setup.Size {
 			if status, health := t.nodes.Status(node); health == cluster.Running {
 				t.onStatus(node, status)
+				t.onMembers(node, t.nodes.Members(node))
 			}
 		}
 	}
@@ -93,6 +96,7 @@ func (t *take) close() {
 	t.stopWatching()
 	t.watching.Wait()
 	t.nodes.Close()
+	t.holding.Wait()
 	t.removeState()
 }
 

@@ -31,8 +31,7 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 		}
 	}
 	t := s.take
-	// Only what all three algorithms can run is compared.
-	measured := !st.meshOnly && setup.Mode == doyen.Partition
+	measured := !st.meshOnly
 	report := func(fault film.Time, o outcome) {
 		if measured && ctx.Err() == nil {
 			s.keep(t.measure(fault, o))
@@ -50,7 +49,7 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 		report(began, unsettled)
 		return s.conclude(ctx, "The nodes have never all named one leader for long enough, so the story cannot begin.")
 	}
-	before := t.states()
+	before := t.snapshots()
 	for i, act := range st.acts {
 		s.caption(act.caption)
 		start := t.now()
@@ -68,9 +67,9 @@ func (s *Stage) tell(ctx context.Context, st story, setup Setup) error {
 	}
 	switch {
 	case !settled:
-		return s.conclude(ctx, "The story is over, and the nodes still have no leader that they agree on.")
+		return s.conclude(ctx, "The story is over, and the nodes have still not settled.")
 	case st.moral != nil:
-		return s.conclude(ctx, "The story is over. "+st.moral(t, before, t.states()))
+		return s.conclude(ctx, "The story is over. "+st.moral(before, t.snapshots()))
 	}
 	return s.conclude(ctx, "The story is over. Pick another, or click any node or link.")
 }
@@ -86,7 +85,7 @@ func (s *Stage) compare(ctx context.Context, st story, setup Setup) error {
 		return errors.New("only mesh can run it, so there is nothing to compare")
 	}
 	setup = setup.allLinked()
-	setup.Mode, st.acts = doyen.Partition, st.acts[:1]
+	setup.Mode, setup.Seats, st.acts = doyen.Partition, 0, st.acts[:1]
 	for _, setup.Algorithm = range slices.Backward(algorithms) {
 		if err := s.tell(ctx, st, setup); err != nil {
 			return err
@@ -95,17 +94,20 @@ func (s *Stage) compare(ctx context.Context, st story, setup Setup) error {
 	return s.conclude(ctx, fmt.Sprintf("%s: the table has one run of each algorithm, on the same network.", st.Title))
 }
 
-// settles waits until every island that may have a leader has had one for a while after a fault. It
-// returns the first island's.
+// settles waits until every island that may have a leader has had one for a while after a fault,
+// and has filled its seats. It returns the first island's leader.
 func (t *take) settles(ctx context.Context, fault film.Time) (leader int, ok bool) {
 	steady := steadyBeats * t.cast.Beat
 	// Patience grows with loss, so the wait has to as well.
-	limit := t.now() + film.Time(giveUpBeats+2*t.loss)*t.cast.Beat
+	limit := max(t.now(), fault) + film.Time(giveUpBeats+2*t.loss)*t.cast.Beat
+	if t.setup.Seats > 0 {
+		limit += giveUpBeats * t.cast.Beat
+	}
 	for {
 		islands, now := t.islands(), t.now()
 		islands = slices.DeleteFunc(islands, func(is film.Island) bool { return t.cast.Majority && 2*len(is.Members) <= t.setup.Size })
 		wavering := slices.ContainsFunc(islands, func(is film.Island) bool {
-			return is.Leader == film.Nobody || now < max(is.Since, fault)+steady
+			return is.Leader == film.Nobody || now < max(is.Since, fault)+steady || !t.seated(is)
 		})
 		if len(islands) > 0 && !wavering {
 			return islands[0].Leader, true

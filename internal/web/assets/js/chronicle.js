@@ -2,6 +2,7 @@
 
 import { html } from "#dom";
 import { icon } from "#glyph";
+import { describeMoves } from "#seats";
 import { beats, clock, count, duration, list } from "#words";
 
 /** @import { Agreement, Entry, Scene } from "#film" */
@@ -12,8 +13,13 @@ import { beats, clock, count, duration, list } from "#words";
  * @param {Scene} scene
  * @param {Entry} entry one of the scene's history
  */
-export function chronicleItem(scene, { at, note, agreement }) {
+export function chronicleItem(scene, { at, note, agreement, moves }) {
   const time = html("time", {}, clock(at));
+  if (moves) {
+    const [headline, detail] = describeMoves(scene, moves);
+    const words = html("div", {}, html("p", {}, html("strong", {}, headline)), html("p", { class: "quiet" }, detail));
+    return html("li", { class: "seated" }, html("span", { class: "seat-mark" }), words, time);
+  }
   if (!agreement)
     return html("li", { class: "note" }, html("span", { class: "fault-mark" }), html("p", {}, note ?? ""), time);
 

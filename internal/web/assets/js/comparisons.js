@@ -67,7 +67,14 @@ export class Comparisons {
     const head = html("tr", {}, html("td"), html("th", {}, "Time to agree"), html("th", {}, "Packets"));
     const title = stories.find(({ name }) => name === story)?.title ?? story;
     const network = document.querySelector(`#shape [value="${setup.shape}"]`)?.textContent;
-    const setting = [count(setup.size, "node"), network, `${duration(beat)} beat`, `${setup.loss}% loss`];
+    const extras = [setup.mode === "majority" && "majority mode", setup.seats > 0 && count(setup.seats, "seat")];
+    const setting = [
+      count(setup.size, "node"),
+      network,
+      ...extras.filter(Boolean),
+      `${duration(beat)} beat`,
+      `${setup.loss}% loss`,
+    ];
     const compare = () => this.#order({ do: "compare", story });
     const card = html(
       "details",

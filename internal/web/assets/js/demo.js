@@ -54,7 +54,10 @@ function draw(scene, now) {
   }
   if (drawn.applied !== scene.applied) {
     theatre.show(scene);
-    for (const entry of scene.history.slice(drawn.listed)) chronicle.prepend(chronicleItem(scene, entry));
+    // The newest item is made again, as more seats may have joined it.
+    chronicle.firstElementChild?.remove();
+    for (const entry of scene.history.slice(Math.max(drawn.listed - 1, 0)))
+      chronicle.prepend(chronicleItem(scene, entry));
     while (chronicle.children.length > MOST_LISTED) chronicle.lastElementChild?.remove();
     Object.assign(drawn, { applied: scene.applied, listed: scene.history.length });
   }

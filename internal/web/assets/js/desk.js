@@ -24,6 +24,7 @@ export class ControlDesk {
     beat: find("beat", HTMLSelectElement),
     size: find("size", HTMLInputElement),
     loss: find("loss", HTMLInputElement),
+    seats: find("seats", HTMLInputElement),
   };
 
   /** @param {(command: Command) => void} order */
@@ -52,7 +53,7 @@ export class ControlDesk {
 
   /** @returns {Setup} */
   #read() {
-    const { algorithm, mode, shape, beat, size, loss } = this.#fields;
+    const { algorithm, mode, shape, beat, size, loss, seats } = this.#fields;
     return {
       algorithm: algorithm.value,
       mode: algorithm.value === "mesh" ? mode.value : "partition",
@@ -60,28 +61,31 @@ export class ControlDesk {
       beat: Number(beat.value),
       size: size.valueAsNumber,
       loss: loss.valueAsNumber,
+      seats: algorithm.value === "mesh" ? seats.valueAsNumber : 0,
     };
   }
 
   /** @param {Setup} setup */
   #write(setup) {
-    const { algorithm, mode, shape, beat, size, loss } = this.#fields;
+    const { algorithm, mode, shape, beat, size, loss, seats } = this.#fields;
     const beats = [...new Set([...BEATS.keys(), setup.beat])].sort((a, b) => b - a);
     const options = beats.map((ms) => html("option", { value: ms }, BEATS.get(ms) ?? duration(ms * 1000)));
     fill(beat, options);
     algorithm.value = setup.algorithm;
     mode.value = setup.mode;
-    mode.disabled = setup.algorithm !== "mesh";
+    mode.disabled = seats.disabled = setup.algorithm !== "mesh";
     shape.value = setup.shape;
     beat.value = String(setup.beat);
     size.valueAsNumber = setup.size;
     loss.valueAsNumber = setup.loss;
+    seats.valueAsNumber = setup.seats;
     say(part("hint"), hint(setup));
     this.#label();
   }
 
   #label() {
     say(part("size-now"), this.#fields.size.value);
+    say(part("seats-now"), this.#fields.seats.value);
     say(part("loss-now"), `${this.#fields.loss.value}%`);
   }
 
@@ -99,12 +103,13 @@ export class ControlDesk {
 }
 
 /** @param {Setup} setup */
-function hint({ algorithm, mode, shape }) {
+function hint({ algorithm, mode, shape, seats }) {
   if (algorithm !== "mesh" && (shape === "relayed" || shape === "chain")) {
     return "Bully and Ring need a link between every pair, so expect them to disagree on this network.";
   }
   if (algorithm === "bully") return "A node challenges every higher id, and wins if none answers.";
   if (algorithm === "ring") return "A list goes round the live nodes, and the highest id on it wins.";
+  if (seats > 0) return "Every node offers every seat. The leader spreads them evenly over the highest tier.";
   if (mode === "majority") return "At most one leader: it needs a lease from most of the nodes.";
   return "Every island gets a leader: the highest tier, then priority, then id.";
 }

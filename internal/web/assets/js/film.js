@@ -33,23 +33,39 @@ import { labels } from "#labels";
  * @property {number} size
  * @property {Record<string, number>} packets by kind
  */
-/** @typedef {{at: number, state?: State, reach?: Reach, islands?: Island[], agreement?: Agreement, note?: string}} Entry */
+/** @typedef {{node: number, seat: string, held: boolean, token?: string}} Hold */
+/** @typedef {{seat: string, from: number | undefined, to: number}} Move */
+/**
+ * @typedef {object} Entry
+ * @property {number} at
+ * @property {State} [state]
+ * @property {Reach} [reach]
+ * @property {Island[]} [islands]
+ * @property {Agreement} [agreement]
+ * @property {Hold} [hold]
+ * @property {{node: number, members: string}} [roll]
+ * @property {string} [note]
+ * @property {Move[]} [moves] only in a scene's history, where it gathers the holds that began together
+ */
 /** @typedef {[at: number, flight: number, from: number, to: number, kind: number, lost: 0 | 1]} Packet */
 /** @typedef {[a: number, b: number]} Link */
 /** @typedef {{node: number, start: number, end: number, reason: string, token?: string}} Reign */
 
 export const NOBODY = -1;
 const LABEL_LENGTH = 12;
+const TOGETHER_BEATS = 2;
 const COLOURS = 8; // as in base.css
 
 /** What a group looks like after some entries of its recording, and how it came to. */
 export class Scene {
   /** @type {Island[]} */ islands = [];
   /** @type {Reign[]} */ reigns = [];
-  /** @type {Entry[]} the notes and agreements */ history = [];
+  /** @type {Entry[]} the notes, agreements and moves of seats */ history = [];
   /** @type {Map<number, Reign>} */ #reigning = new Map();
   /** @type {Map<number, number>} */ #colours = new Map();
   /** @type {string[]} bits, by sender */ #reach;
+  /** @type {string[]} bits, by the node that lists them */ #rolls;
+  /** @type {Map<string, number>} by seat */ lastHolders = new Map();
   #labels;
   applied = 0;
   /** How often a node has begun to lead. */
@@ -63,6 +79,9 @@ export class Scene {
       LABEL_LENGTH,
     );
     this.#reach = cast.members.map(() => "");
+    this.#rolls = cast.members.map(() => "");
+    /** @type {Map<string, string | undefined>[]} each node's seats, with their tokens */
+    this.holds = cast.members.map(() => new Map());
     /** @type {State[]} */
     this.states = cast.members.map((_, node) => {
       return { node, life: "down", role: "follower", leader: NOBODY, parent: NOBODY, priority: 0 };
@@ -75,7 +94,33 @@ export class Scene {
     if (entry.state) this.#change(entry.at, entry.state);
     else if (entry.reach) this.#reach[entry.reach.from] = atob(entry.reach.to);
     else if (entry.islands) this.islands = entry.islands;
+    else if (entry.roll) this.#rolls[entry.roll.node] = atob(entry.roll.members);
+    else if (entry.hold) this.#hold(entry.at, entry.hold);
     else this.history.push(entry);
+  }
+
+  /**
+   * @param {number} at
+   * @param {Hold} hold
+   */
+  #hold(at, { node, seat, held, token }) {
+    if (!held) return void this.holds[node].delete(seat);
+    const move = { seat, from: this.lastHolders.get(seat), to: node };
+    this.holds[node].set(seat, token);
+    this.lastHolders.set(seat, node);
+    const last = this.history.at(-1);
+    if (last?.moves && at - last.at < TOGETHER_BEATS * this.cast.beat) {
+      last.at = at;
+      last.moves.push(move);
+    } else this.history.push({ at, moves: [move] });
+  }
+
+  /**
+   * The members that a node lists.
+   * @param {number} node
+   */
+  membersOf(node) {
+    return [...this.states.keys()].filter((member) => hasBit(this.#rolls[node], member));
   }
 
   /**

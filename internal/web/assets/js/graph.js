@@ -8,7 +8,7 @@ import { Routes } from "#routes";
 /** @import { Shape } from "#glyph" */
 /** @import { Layout, Point } from "#layout" */
 
-/** @typedef {{shape: Shape, colour: number, caption: string, summary: string}} Look */
+/** @typedef {{shape: Shape, colour: number, caption: string, summary: string, badge?: string}} Look */
 /**
  * @typedef {object} Picture
  * @property {Look[]} looks
@@ -63,6 +63,7 @@ export class Graph {
         glyph: newGlyph(),
         label: svg("text", { class: "label" }),
         caption: svg("text", { class: "caption" }),
+        badge: svg("text", { class: "badge" }),
       };
       const access = onPick ? { role: "button", tabindex: node === 0 ? 0 : -1 } : { role: "img", tabindex: false };
       return { ...parts, root: svg("g", { "data-node": name, ...access }, ...Object.values(parts)) };
@@ -168,8 +169,8 @@ export class Graph {
    * @param {number} node
    * @param {Look} look
    */
-  #drawNode(node, { shape, colour, caption, summary }) {
-    const { root, title, halo, glyph, label, caption: captionText } = this.#nodes[node];
+  #drawNode(node, { shape, colour, caption, summary, badge = "" }) {
+    const { root, title, halo, glyph, label, caption: captionText, badge: badgeText } = this.#nodes[node];
     const { x, y } = this.points[node];
     const name = this.#names[node];
     const radius = shape === "leader" ? Math.max(this.radius * 1.12, 13) : this.radius;
@@ -193,8 +194,12 @@ export class Graph {
         ? { class: "label inside", x: 0, y: 0, "font-size": size }
         : { class: "label", x: this.#nudge(x, short), y: radius + 12 },
     );
-    say(captionText, this.radius >= 14 ? caption : "");
-    set(captionText, { x: this.#nudge(x, caption), y: radius + (inside ? 13 : 26) });
+    const shown = this.radius >= 14 ? caption : "";
+    const below = radius + (inside ? 13 : 26);
+    say(captionText, shown);
+    set(captionText, { x: this.#nudge(x, caption), y: below });
+    say(badgeText, this.radius >= 14 ? badge : "");
+    set(badgeText, { x: this.#nudge(x, badge), y: below + (shown ? 13 : 0) });
   }
 
   /**

@@ -1,5 +1,6 @@
 import { button, describe, fill, html, say } from "#dom";
 import { NOBODY } from "#film";
+import { groupFacts } from "#seats";
 
 /** @import { Scene } from "#film" */
 /** @import { Graph, Picture, Subject } from "#graph" */
@@ -107,6 +108,7 @@ function nodeFacts(scene, node) {
     ["Term", term?.toString()],
     ["Token", token],
     ["Meta", meta],
+    ...groupFacts(scene, node),
   ];
 }
 

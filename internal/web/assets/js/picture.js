@@ -1,6 +1,7 @@
 // What to draw for a scene, and how to say the same in words.
 
 import { NOBODY } from "#film";
+import { seatBadge } from "#seats";
 import { count, list } from "#words";
 
 /** @import { Scene } from "#film" */
@@ -13,7 +14,10 @@ import { count, list } from "#words";
 export function picture(scene) {
   const islandOf = new Map(scene.islands.flatMap((island) => island.members.map((node) => [node, island])));
   return {
-    looks: scene.states.map(({ node, leader }) => look(scene, node, islandOf.get(node) === islandOf.get(leader))),
+    looks: scene.states.map(({ node, leader }) => ({
+      ...look(scene, node, islandOf.get(node) === islandOf.get(leader)),
+      badge: seatBadge(scene, node),
+    })),
     parents: scene.states.map(({ life, parent }) => (life === "up" ? parent : NOBODY)),
     reaches: (from, to) => scene.reaches(from, to),
     islands: scene.islands.map(({ members, leader }) => ({ members, colour: scene.colour(leader) })),

@@ -6,7 +6,7 @@ import { SECOND } from "#words";
 
 /** @import { Cast, Entry, Link, Member, Packet } from "#film" */
 
-/** @typedef {{algorithm: string, mode: string, shape: string, size: number, beat: number, loss: number}} Setup */
+/** @typedef {{algorithm: string, mode: string, shape: string, size: number, beat: number, loss: number, seats: number}} Setup */
 /**
  * @typedef {object} Result
  * @property {string} algorithm

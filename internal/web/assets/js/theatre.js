@@ -4,6 +4,7 @@ import { icon } from "#glyph";
 import { Graph } from "#graph";
 import { Inspector } from "#inspector";
 import { headline, picture } from "#picture";
+import { showSeats } from "#seats";
 import { Traffic } from "#traffic";
 
 /** @import { Link, Packet, Scene } from "#film" */
@@ -69,6 +70,7 @@ export class Theatre {
     this.#graph?.show(drawn);
     this.#inspector.update(scene, drawn);
     say(part("headline"), headline(scene));
+    showSeats(scene);
     // On a phone the list is far below the picture, so its latest entry is repeated here.
     fill(
       part("latest"),
