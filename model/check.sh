@@ -44,3 +44,8 @@ for voters in 2 3 4 5; do
 done
 breaks lesson.pml VOTERS=3 TOKENS=2 CHANGE HALF_TEACHES
 breaks lesson.pml VOTERS=5 TOKENS=2 CHANGE BLANKS_ADD_UP
+
+holds seats.pml
+for variant in NO_WAIT RENEW_LAPSED START_INHERITED SILENCE_RELEASES ANY_RELEASE ANY_SEAL EARLY_SEAL; do
+  breaks seats.pml "$variant"
+done

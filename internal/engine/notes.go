@@ -51,7 +51,7 @@ func (e *Engine) deliverNote(l *link, p *wire.Packet) error {
 	if len(note) == 0 || !known || e.group == nil || e.clash.aside() {
 		return nil
 	}
-	return e.group.Receive(e.now, l.id, note, sentAfter)
+	return e.group.Receive(e.now, l.id, note, sentAfter, p.Counter < l.window.Top() && !p.Multicast)
 }
 
 // dating is a reading of the peer's clock, and a time on this node's that was no later.

@@ -9,23 +9,33 @@ import (
 
 // edge is one end of an edge of the tree. It sends one table to the peer and receives another.
 //
-// Invariant: every note on an edge repeats what the peer has yet to acknowledge. So the routine packets alone
-// repair any loss, and a packet of its own only makes that sooner.
+// Invariant: the routine packets repeat whatever the peer has yet to acknowledge. So they alone repair any loss,
+// and a packet of its own only makes that sooner.
 type edge struct {
 	peer    string
 	boot    election.Boot
 	out, in *replica.Table
+	sentAt  Time // the last note, even an empty one
+	midway  bool // a patch of several chunks is under way, and the next step is this side's
+	queued  bool // for a packet of its own
+	turnAt  Time
 
-	sender   replica.Sender
+	sender replica.Sender
+	known  bool // the peer has said what it has
+	flight flight
+	newsAt Time // since when the table has been newer than the last chunk
+
 	receiver replica.Receiver
-	known    bool // the peer has said what it has
 	owesAck  bool
-	midway   bool // the last chunk, in either direction, was one of several, and the next step is this side's
+	acked    replica.Ack // as last sent
+}
 
-	sentAt   Time         // the last note, even an empty one
-	offered  replica.Mark // the table, when the last chunk went
-	newsAt   Time         // since when it has been newer than that
-	attempts int          // chunks since the peer last answered
+// flight is the last chunk, until the peer calls for another.
+type flight struct {
+	mark     replica.Mark // of the table then
+	whole    bool
+	at       Time
+	attempts int
 }
 
 func newEdge(now Time, peer string, boot election.Boot, out, in *replica.Table) edge {
@@ -35,20 +45,20 @@ func newEdge(now Time, peer string, boot election.Boot, out, in *replica.Table) 
 // behind reports that there is a chunk to send. A peer that has never spoken may be of a release that reads none.
 func (e *edge) behind() bool { return e.known && e.sender.Behind(e.out) }
 
-// fill adds this edge's part to a note. With no room it leaves out the chunk.
-func (e *edge) fill(now Time, n *note, room int) {
+// fill adds this edge's part to a note. It leaves out the chunk if there is no room, or if the same went within gap.
+func (e *edge) fill(now Time, n *note, room int, gap time.Duration) {
 	if !e.known {
 		n.flags |= asking
 	}
-	// An empty table is named until it is filled, in case an older acknowledgement has overtaken that news.
-	if e.owesAck || !e.known || e.in.Mark() == (replica.Mark{}) {
-		n.flags, n.ack = n.flags|hasAck, e.receiver.Ack(e.in)
+	if e.owesAck || !e.known {
+		e.acked = e.receiver.Ack(e.in)
+		n.flags, n.ack = n.flags|hasAck, e.acked
 	}
 	// A parent that is new to its child has none of its rows, so the child need not wait to be told.
-	if room > 0 && (e.behind() || n.has(upward) && !e.known && e.attempts == 0) {
+	wanted := e.behind() || n.has(upward) && !e.known && e.flight.attempts == 0
+	if wanted && room > 0 && (e.flight.mark != e.out.Mark() || now-e.flight.at >= gap) {
 		n.flags, n.chunk = n.flags|hasChunk, e.sender.Next(e.out, room)
-		e.offered, e.newsAt = e.out.Mark(), election.Never
-		e.attempts++
+		e.flight, e.newsAt = flight{e.out.Mark(), n.chunk.Whole(), now, e.flight.attempts + 1}, election.Never
 	}
 	e.sentAt, e.owesAck, e.midway = now, false, false
 }
@@ -56,15 +66,17 @@ func (e *edge) fill(now Time, n *note, room int) {
 // take handles a note, and lists the keys that it changed. Only the given author may write the incoming table.
 func (e *edge) take(n *note, author election.Boot) (changed []string) {
 	if n.has(hasAck) {
-		if moved := e.sender.Acknowledge(n.ack); moved || !e.known {
-			e.attempts, e.offered = 0, replica.Mark{}
-			e.midway = e.midway || n.ack.Offset > 0
-		}
+		moved := e.sender.Acknowledge(n.ack) || !e.known
 		e.known = true
+		// The answer to an earlier patch leaves the present one on its way.
+		if awaited := e.flight.whole && e.flight.mark == e.out.Mark() && e.behind() && n.ack.Mark.Version != 0; moved && !awaited {
+			e.flight, e.midway = flight{}, e.midway || n.ack.Offset > 0
+		}
 	}
 	if n.has(hasChunk) {
 		changed = e.receiver.Take(n.chunk, e.in, author)
-		e.midway = e.midway || e.receiver.Ack(e.in).Offset > 0
+		ack := e.receiver.Ack(e.in)
+		e.midway = e.midway || ack.Offset > 0 && ack != e.acked
 	}
 	e.owesAck = e.owesAck || n.has(hasChunk|asking)
 	return changed
@@ -75,23 +87,29 @@ type urgency struct {
 	eager   bool          // seats depend on it, so it goes at once, and again after a timeout
 	wait    time.Duration // otherwise, for a routine packet to take it
 	timeout time.Duration
-	longest time.Duration // timeout, as that doubles
 }
+
+// maxDoublings bounds the growth of the timeout.
+const maxDoublings = 4
 
 // due is when the edge next needs a packet of its own.
 func (e *edge) due(now Time, u urgency) Time {
+	due := election.Never
 	switch {
-	case e.midway, u.eager && e.owesAck:
+	case e.midway, u.eager && e.owesAck && e.receiver.Ack(e.in) != e.acked:
 		return now
-	case u.eager && e.behind() && e.attempts > 0:
-		return e.sentAt + min(u.timeout<<min(e.attempts-1, maxDoublings), u.longest)
-	case !e.behind() || e.offered == e.out.Mark():
-		return election.Never
-	case u.eager:
-		return now
+	case u.eager && e.owesAck:
+		due = e.sentAt + u.timeout
 	}
-	e.newsAt = min(e.newsAt, now)
-	return e.newsAt + u.wait
+	switch {
+	case !e.behind():
+	case u.eager && e.flight.attempts == 0:
+		return now
+	case u.eager:
+		return min(due, e.flight.at+u.timeout<<min(e.flight.attempts-1, maxDoublings))
+	case e.flight.mark != e.out.Mark():
+		e.newsAt = min(e.newsAt, now)
+		return e.newsAt + u.wait
+	}
+	return due
 }
-
-const maxDoublings = 4

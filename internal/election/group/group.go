@@ -59,7 +59,7 @@ func New(now Time, s election.Settings, p Profile, holder *seats.Holder, carrier
 		settings: s, net: net, carrier: carrier, now: now, tree: carrier.Tree(), holder: holder, partBy: election.Never,
 		subtree: subtree{self: s.ID, children: map[string]*child{}},
 		contact: contact{currentAt: now, beatAt: now, servedAt: now},
-		post:    post{freeAt: now, childrenAt: election.Never},
+		post:    post{budget: budget{now}, childrenAt: election.Never},
 		self:    self{Member: Member{ID: s.ID, Boot: s.Boot}, tellAt: now, hopsAt: election.Never},
 	}
 	n.mark = n.markCounted

@@ -1,6 +1,8 @@
 package group
 
 import (
+	"time"
+
 	"github.com/doyen/doyen/internal/election"
 )
 
@@ -11,7 +13,7 @@ type post struct {
 	early  early
 	buffer []byte
 
-	freeAt       Time // the channel has had time for the last packet
+	budget       budget
 	uplinkAt     Time
 	childrenAt   Time // no child needs anything before this
 	tableChanged bool // since the children were last looked at
@@ -23,16 +25,9 @@ type early struct {
 	note
 }
 
-const (
-	// narrowChunk is how many bytes a note adds on a channel that has little room.
-	narrowChunk = 96
-	// burst is how many packets may go at once.
-	burst = 16
-)
-
 // Receive takes a note, before mesh gets the packet that carried it. The bytes must last until [Node.Settle].
-// SentAfter is the earliest time at which the packet can have been sent.
-func (n *Node) Receive(now Time, from string, bytes []byte, sentAfter Time) error {
+// SentAfter is the earliest time at which the packet can have been sent, and overtaken says that a later one has come.
+func (n *Node) Receive(now Time, from string, bytes []byte, sentAfter Time, overtaken bool) error {
 	var in note
 	if err := in.decode(bytes, sentAfter); err != nil {
 		return err
@@ -41,7 +36,7 @@ func (n *Node) Receive(now Time, from string, bytes []byte, sentAfter Time) erro
 	if in.has(probing) {
 		n.net.SendNote(from, (&note{flags: upward}).append(now, n.post.buffer[:0]))
 	}
-	if in.has(hasAck|hasChunk) && !n.take(from, &in) {
+	if in.has(hasAck|hasChunk) && !overtaken && !n.take(from, &in) {
 		n.post.early = early{from, in}
 	}
 	if in.has(hasRenewal) && n.directory == nil {
@@ -105,27 +100,27 @@ func (n *Node) Append(now Time, to string, dst []byte, room int) []byte {
 	if room < maxNoteHeader {
 		return dst
 	}
-	return n.compose(to, dst, room)
+	if room -= maxNoteHeader; n.channel().narrow {
+		room = 0
+	}
+	return n.compose(to, dst, room, n.tree.Pace.Beat/2) // a peer that probes gets many heartbeats in a beat
 }
 
-func (n *Node) compose(to string, dst []byte, room int) []byte {
+func (n *Node) compose(to string, dst []byte, room int, gap time.Duration) []byte {
 	var out note
-	if room -= maxNoteHeader; !n.tree.Pace.Wide() && n.tree.Pace.Cost > n.tree.Pace.Beat/narrowBelow {
-		room = min(room, narrowChunk)
-	}
 	if limit := n.settings.MaxPacket; limit != 0 {
 		room = min(room, limit) // or the heartbeat that carries the chunk would seldom arrive whole
 	}
 	if n.uplink != nil && to == n.uplink.peer {
 		out.flags = upward
-		n.uplink.fill(n.now, &out, room)
+		n.uplink.fill(n.now, &out, room, gap)
 	} else {
 		if c := n.subtree.children[to]; c != nil {
 			if !n.serves(c) {
 				room = 0
 			}
-			c.fill(n.now, &out, room)
-			if out.has(hasChunk) {
+			c.fill(n.now, &out, room, gap)
+			if out.has(hasChunk) && n.eager {
 				c.dueAt, n.post.childrenAt = n.now, n.now
 			}
 		}
@@ -139,45 +134,48 @@ func (n *Node) compose(to string, dst []byte, room int) []byte {
 	return out.append(n.now, dst)
 }
 
-// narrowBelow is the packets a beat below which a channel is taken for a radio, where long packets cost more.
-const narrowBelow = 256
-
 // serves reports that a child is to get the table: it is the present leader's, and has room for the child.
 func (n *Node) serves(c *child) bool {
 	return n.table.Mark().Author == n.tree.Boot && (n.tree.Size <= MaxMembers || n.table.Get(memberPrefix+c.peer) != "")
 }
 
-// send gives a peer's note a packet of its own, once that is due and the channel has room. It returns when to try
-// again, or now if it has sent.
-func (n *Node) send(to string, due Time) Time {
-	p := n.tree.Pace
-	gap := p.RollCallGap(1)
-	if n.post.freeAt = max(n.post.freeAt, n.now-burst*gap); !p.Wide() {
-		gap, n.post.freeAt = p.GreetingGap(p.Size), max(n.post.freeAt, n.now)
-		if n.directory != nil && n.eager {
-			gap = p.GreetingGap(1)
-		}
-	}
-	if due = max(due, n.post.freeAt); due > n.now {
+// send gives an edge's note a packet of its own, once that is due and has had its turn at the channel. It returns
+// when to try again, or now if it has sent.
+func (n *Node) send(e *edge, due Time) Time {
+	if due > n.now {
 		return due
 	}
-	n.post.freeAt += gap
-	if n.post.buffer = n.compose(to, n.post.buffer[:0], election.MaxBody); len(n.post.buffer) == 0 {
+	c := n.channel()
+	if !e.queued {
+		e.queued, e.turnAt = true, n.post.budget.reserve(n.now, c)
+	}
+	if n.now < e.turnAt {
+		return e.turnAt
+	}
+	if n.post.buffer = n.compose(e.peer, n.post.buffer[:0], c.chunk, 0); len(n.post.buffer) == 0 {
 		n.post.buffer = (&note{flags: upward}).append(n.now, n.post.buffer)
 	}
-	n.net.SendNote(to, n.post.buffer)
+	e.queued = false
+	n.post.budget.charge(c, len(n.post.buffer))
+	n.net.SendNote(e.peer, n.post.buffer)
 	return n.now
 }
 
+func (n *Node) channel() channel { return channelOf(n.tree.Pace, n.directory != nil) }
+
+// urgency gives a routine packet so long to take the news along. On a narrow channel none does.
 func (n *Node) urgency(link election.Link, wait Time) urgency {
 	p := n.tree.Pace
-	return urgency{n.eager, wait + 4*p.Round(), p.Timeout(link), 2 * pulse(p)}
+	if n.channel().narrow {
+		return urgency{eager: true, timeout: p.Timeout(link) + 2*p.GreetingGap(p.Size)}
+	}
+	return urgency{n.eager, wait + 4*p.Round(), p.Timeout(link)}
 }
 
 func (n *Node) tendUplink() {
 	n.post.uplinkAt = election.Never
 	e := n.uplink
-	if e == nil || !n.eager && !e.midway && !e.behind() {
+	if e == nil || !n.eager && !e.midway && !e.owesAck && !e.behind() {
 		return
 	}
 	// The election reports a change of the subtree after a moment, and so takes the note along.
@@ -188,7 +186,7 @@ func (n *Node) tendUplink() {
 		}
 		return e.due(n.now, u)
 	}
-	if n.post.uplinkAt = n.send(e.peer, due()); n.post.uplinkAt == n.now {
+	if n.post.uplinkAt = n.send(e, due()); n.post.uplinkAt == n.now {
 		n.post.uplinkAt = due()
 	}
 }
@@ -228,13 +226,17 @@ func (n *Node) tend(c *child) Time {
 		return due
 	case c.endsAt != election.Never:
 		return min(due, c.endsAt)
-	case !n.serves(c) && !c.owesAck:
+	case !n.serves(c) && !c.owesAck && !c.midway:
 		return due
 	}
 	u := n.urgency(link, n.tree.Pace.Beat+2*n.tree.Pace.Moment())
-	at := n.send(c.peer, c.due(n.now, u))
-	if at == n.now {
+	at := n.send(&c.edge, c.due(n.now, u))
+	switch {
+	case at != n.now:
+	case n.serves(c):
 		at = c.due(n.now, u)
+	default:
+		at = election.Never
 	}
 	return min(due, at)
 }

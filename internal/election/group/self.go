@@ -15,10 +15,9 @@ import (
 // self is this node's own rows.
 type self struct {
 	Member
-	statement seats.Statement
-	serial    uint64
-	tellAt    Time
-	hopsAt    Time // when a change of hops has lasted long enough to be told
+	serial uint64
+	tellAt Time
+	hopsAt Time // when a change of hops has lasted long enough to be told
 }
 
 // steadyBeats keeps a parent that comes and goes from changing the table.
@@ -41,8 +40,8 @@ func (s *self) follow(now Time, t *mesh.Tree, reigned bool) {
 // tell writes the rows that have changed. A row that has once been written is never deleted, or an older one that
 // lingers under another parent would take its place.
 func (s *self) tell(h *seats.Holder, into *subtree) {
-	h.Tell(&s.statement)
-	for i, body := range [...]string{s.encode(), s.statement.Offers, s.statement.Holdings} {
+	statement := h.Statement()
+	for i, body := range [...]string{s.encode(), statement.Offers, statement.Holdings} {
 		if key := prefixes[i] + s.ID; decodeSigned(into.table.Get(key)).body != body {
 			s.serial++
 			into.set(key, signed{s.Boot, s.serial, body}.encode())
@@ -80,7 +79,7 @@ func (n *Node) Part(now Time) bool {
 		return false
 	case !n.eager:
 		return true
-	case n.partBy == election.Never:
+	case n.partBy == election.Never || n.self.left != n.self.Stopping:
 		n.partBy, n.self.left, n.self.tellAt = now+n.tree.Pace.Beat+n.tree.Lag, n.self.Stopping, now
 		n.follow(now)
 		if d := n.directory; d != nil {

@@ -29,13 +29,13 @@ func (w *watch) check(now Time, p timing.Pace, link election.Link, patience time
 	if !p.Wide() {
 		senders = p.Size
 	}
-	plan := p.Thorough(link, senders)
-	silentAt := w.detector.SilentAt(plan, max(patience, late+p.Beat/2))
-	if now >= silentAt {
+	plan, patience := p.Thorough(link, senders), max(patience, late+p.Beat/2)
+	plan.Pause = plan.Allowance // most often the first probe is answered
+	if now >= w.detector.SilentAt(plan, patience) {
 		return false, true, now + p.Beat
 	}
 	if probe = w.detector.Probe(now, plan); !w.detector.Checking(now) {
 		return false, false, w.detector.StartsAt()
 	}
-	return probe, false, min(w.detector.NextProbe(plan), w.detector.SilentAt(plan, max(patience, late+p.Beat/2)))
+	return probe, false, min(w.detector.NextProbe(plan), w.detector.SilentAt(plan, patience))
 }

@@ -51,7 +51,7 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 		return nil, r.Err() == nil
 	}
 	rows := readRows(&r, to.Version)
-	if whole {
+	if whole && len(t.rows) > 0 {
 		rows = t.difference(rows, to.Version)
 	}
 	sum := t.digest
@@ -72,6 +72,7 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 	for _, row := range rows {
 		t.put(row)
 	}
+	t.digest = digest
 	t.move(to)
 	return changed, true
 }

@@ -85,9 +85,11 @@ func (t *Table) Adopt(author election.Boot) { t.move(Mark{author, t.highest + 1}
 
 // Set changes a row, or with an empty value deletes it. Only the author may call it.
 func (t *Table) Set(key, value string) (changed bool) {
-	if t.Get(key) == value {
+	old := t.Get(key)
+	if old == value {
 		return false
 	}
+	t.digest += hash(key, value) - hash(key, old)
 	t.put(row{key, value, t.mark.Version + 1})
 	t.move(Mark{t.mark.Author, t.mark.Version + 1})
 	return true
@@ -98,10 +100,7 @@ func (t *Table) put(r row) {
 	if !found {
 		t.rows = slices.Insert(t.rows, i, row{})
 	}
-	if old := t.rows[i]; old.value != r.value {
-		t.digest += hash(r.key, r.value) - hash(r.key, old.value)
-		t.live += min(len(r.value), 1) - min(len(old.value), 1)
-	}
+	t.live += min(len(r.value), 1) - min(len(t.rows[i].value), 1)
 	t.rows[i] = r
 }
 

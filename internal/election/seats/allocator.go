@@ -29,6 +29,7 @@ type Allocator struct {
 // seat is a row, and what only its leader knows.
 type seat struct {
 	Row
+	demand
 	freeAt Time   // when an expiring reservation ends, or a new seat has waited for its offers
 	heir   string // where a moving seat is to go
 }
@@ -193,8 +194,7 @@ func (a *Allocator) confirm(now Time, m *member, gathering bool) (fit bool) {
 			fit = false
 			continue
 		case s.Holder == "", s.State == Expiring && s.Token == hold.Token:
-		case hold.Token > s.Token && (a.config.Leased || gathering):
-			a.ledger.forget()
+		case hold.Token > s.Token && (a.config.Leased || gathering): // once that has been held, the row's is over for good
 		default:
 			continue
 		}

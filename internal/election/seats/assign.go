@@ -9,17 +9,17 @@ import (
 
 // demand is what the members want of one seat.
 type demand struct {
-	bids   []bid
-	pinned bool
+	bids            []bid
+	offered, pinned bool
 }
 
 // assign grants the free seats and starts the planned moves. It reports whether all offers fit in the table.
 func (a *Allocator) assign(now Time, ids []string) (fit bool) {
-	demands, fit := a.collect(now, ids)
+	fit = a.collect(now, ids)
 	names := slices.Sorted(maps.Keys(a.seats))
 	slots := make([]slot, len(names))
 	for i, name := range names {
-		slots[i] = a.seats[name].slot(demands[name], ids)
+		slots[i] = a.seats[name].slot(ids)
 	}
 	place(slots, len(ids))
 	a.wakeAt(now, a.ledger.grantsAt)
@@ -30,7 +30,7 @@ func (a *Allocator) assign(now Time, ids []string) (fit bool) {
 		}
 		s := a.seats[name]
 		switch {
-		case s.Holder == "" && demands[name] == nil:
+		case s.Holder == "" && !s.offered:
 			delete(a.seats, name)
 			if a.table.Set(seatPrefix+name, ""); !fit {
 				a.Review(now)
@@ -46,38 +46,34 @@ func (a *Allocator) assign(now Time, ids []string) (fit bool) {
 }
 
 // collect sorts the offers by seat.
-func (a *Allocator) collect(now Time, ids []string) (demands map[string]*demand, fit bool) {
-	demands, fit = make(map[string]*demand, len(a.seats)), true
+func (a *Allocator) collect(now Time, ids []string) (fit bool) {
+	for _, s := range a.seats {
+		s.demand = demand{bids: s.bids[:0]}
+	}
+	fit = true
 	for i, id := range ids {
 		m := a.members[id]
 		for _, o := range m.offers {
-			d := demands[o.Seat]
-			if d == nil {
-				if a.open(now, o.Seat) == nil {
-					fit = false
-					continue
-				}
-				d = &demand{}
-				demands[o.Seat] = d
+			s := a.open(now, o.Seat)
+			if s == nil {
+				fit = false
+				continue
 			}
-			if d.pinned = d.pinned || o.Pinned; m.Fit && m.keeps(o.Seat) {
-				d.bids = append(d.bids, bid{i, m.Tier, o.Priority, now >= o.settlesAt})
+			if s.offered, s.pinned = true, s.pinned || o.Pinned; m.Fit && m.keeps(o.Seat) {
+				s.bids = append(s.bids, bid{i, m.Tier, o.Priority, now >= o.settlesAt})
 				a.wakeAt(now, o.settlesAt)
 			}
 		}
 	}
-	return demands, fit
+	return fit
 }
 
 // slot counts a seat that is on its way at the member where it will end up.
-func (s *seat) slot(d *demand, ids []string) slot {
-	if d == nil {
-		d = &demand{}
-	}
-	slot := slot{bids: d.bids, member: nobody}
+func (s *seat) slot(ids []string) slot {
+	slot := slot{bids: s.bids, member: nobody}
 	if s.State == Granted {
 		slot.member, _ = slices.BinarySearch(ids, s.Holder)
-		if slot.mobility = held; d.pinned {
+		if slot.mobility = held; s.pinned {
 			slot.mobility = fixed
 		}
 	} else if heir, found := slices.BinarySearch(ids, s.heir); found {

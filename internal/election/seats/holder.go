@@ -43,6 +43,7 @@ type Holder struct {
 	lapseAt Time    // no hold lapses before this
 
 	changes             []Hold
+	statement           Statement
 	newOffers, newHolds bool
 }
 
@@ -205,19 +206,20 @@ func (h *Holder) Holds(seat string) bool {
 // Busy reports that some seat's work has not ended.
 func (h *Holder) Busy() bool { return len(h.work) > 0 }
 
-// HasNews reports that [Holder.Tell] would change something.
+// HasNews reports that the statement has changed since it was last asked for.
 func (h *Holder) HasNews() bool { return h.newOffers || h.newHolds }
 
 // Statement is what a member tells the leader, encoded.
 type Statement struct{ Offers, Holdings string }
 
-// Tell brings a statement up to date.
-func (h *Holder) Tell(s *Statement) {
+// Statement is this node's present one.
+func (h *Holder) Statement() Statement {
 	if h.newOffers {
-		s.Offers = encodeOffers(h.offers)
+		h.statement.Offers = encodeOffers(h.offers)
 	}
 	if h.newHolds {
-		s.Holdings = h.encode()
+		h.statement.Holdings = h.encode()
 	}
 	h.newOffers, h.newHolds = false, false
+	return h.statement
 }

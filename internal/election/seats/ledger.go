@@ -42,13 +42,6 @@ func (l *ledger) renew(now Time, digest uint64) Renewal {
 // reservedUntil is when every renewal so far has run out.
 func (l *ledger) reservedUntil() Time { return l.renewedAt + l.span }
 
-// forget says that a row has been overwritten, although its reservation may stand.
-func (l *ledger) forget() {
-	if l.leased {
-		l.grantsAt = l.reservedUntil()
-	}
-}
-
 func (l *ledger) waits(now Time) bool { return l.leased && now < l.grantsAt }
 
 func (l *ledger) exhausted() bool { return l.leased && l.counter == TokensPerLease-1 }

@@ -45,8 +45,9 @@ func (m *member) update(now Time, word Member, delay, beat time.Duration) {
 		for _, o := range m.offers {
 			before[o.Seat] = o
 		}
-		m.offers, m.settled = m.offers[:0], false
-		for _, o := range decodeOffers(word.Offers) {
+		offers := decodeOffers(word.Offers)
+		m.offers, m.settled = make([]standing, 0, len(offers)), false
+		for _, o := range offers {
 			s := standing{o, settlesAt}
 			if old, ok := before[o.Seat]; ok && m.Fit && o.Priority <= old.Priority {
 				s.settlesAt = old.settlesAt

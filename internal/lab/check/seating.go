@@ -54,6 +54,9 @@ func (c *Checker) SeatDeadline() sim.Time {
 
 // judgeSeating is called once in each beat.
 func (c *Checker) judgeSeating() {
+	if c.audit.troubled && len(c.sim.Leaders()) > 1 {
+		c.seating.shakenAt = c.sim.Now()
+	}
 	if c.seatsAtRest() || c.audit.troubled {
 		return
 	}

@@ -33,7 +33,7 @@ var (
 type seating struct {
 	byName      map[string]*seat
 	reofferedAt sim.Time
-	shakenAt    sim.Time // when a link, a clock or a pause last changed
+	shakenAt    sim.Time // when a link or a pause last changed, or islands had yet to merge
 	vacantAt    sim.Time // when the last holder of the group's lease sent its last packet
 	longVacancy sim.Time // when a vacancy that S2 does not cover last ended
 

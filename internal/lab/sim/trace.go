@@ -23,7 +23,7 @@ type TraceFilter struct {
 // two traces are equal only if the runs were.
 func (s *Sim) Trace(w io.Writer, filter TraceFilter) {
 	t := tracer{s, w, filter}
-	observer := Observer{Event: t.event, Change: t.change}
+	observer := Observer{Event: t.event, Seat: t.seat, Change: t.change}
 	if !filter.NoPackets {
 		observer.Packet = t.packet
 	}
@@ -70,6 +70,12 @@ func (t tracer) event(node int, e engine.Event) {
 	}
 }
 
+func (t tracer) seat(e SeatEvent) {
+	if e.Step != SeatRenewed && t.begin(e.Node, Nobody) {
+		fmt.Fprintf(t.w, "seat %s %s token=%d\n", e.Seat, e.Step, e.Token)
+	}
+}
+
 // DescribeEvent puts an engine's event in one line.
 func DescribeEvent(e engine.Event) string {
 	if e.Merged != "" {
@@ -99,7 +105,7 @@ func (t tracer) change(c Change) {
 		fmt.Fprintf(t.w, "has priority=%d eligible=%t\n", settings.Priority, !settings.Ineligible)
 	case Started:
 		fmt.Fprintln(t.w, strings.TrimSpace("started "+c.Text))
-	case Refused, Warned, Noted:
+	case Refused, Warned, Noted, Reoffered:
 		fmt.Fprintf(t.w, "%s: %s\n", c.Kind, c.Text)
 	default:
 		fmt.Fprintln(t.w, c.Kind)
