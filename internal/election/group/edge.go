@@ -45,6 +45,9 @@ func newEdge(now Time, peer string, boot election.Boot, out, in *replica.Table) 
 // behind reports that there is a chunk to send. A peer that has never spoken may be of a release that reads none.
 func (e *edge) behind() bool { return e.known && e.sender.Behind(e.out) }
 
+// receiving reports that part of a patch has come.
+func (e *edge) receiving() bool { return e.receiver.Ack(e.in).Offset > 0 }
+
 // fill adds this edge's part to a note. It leaves out the chunk if there is no room, or if the same went within gap.
 func (e *edge) fill(now Time, n *note, room int, gap time.Duration) {
 	if !e.known {

@@ -202,9 +202,12 @@ func (n *Node) renew(r seats.Renewal) {
 	if r.Digest != n.renewal.Digest || r.Lease != n.renewal.Lease || r.Issued > n.renewal.Issued {
 		n.renewal = r
 	}
-	if n.renewal.Digest == n.table.Digest() {
+	switch {
+	case n.renewal.Digest == n.table.Digest():
 		n.contact.served(n.renewal)
 		n.holder.Renew(n.now, n.settings.Boot, &n.table, n.renewal)
+	case n.tree.Size <= MaxMembers: // so the table is on its way, however narrow the channel
+		n.contact.servedAt = max(n.contact.servedAt, r.Issued)
 	}
 }
 
@@ -219,7 +222,7 @@ func (n *Node) review(beat bool) {
 		n.seen, n.eager = marks, eager
 		n.revision++
 	}
-	current := n.table.Mark().Author == n.tree.Boot && (n.directory != nil || n.uplink != nil && n.uplink.known)
+	current := n.directory != nil || n.uplink != nil && n.uplink.known && (n.table.Mark().Author == n.tree.Boot || n.uplink.receiving())
 	if n.contact.update(n.now, &n.tree, beat, current) {
 		n.revision++
 	}

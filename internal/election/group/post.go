@@ -51,9 +51,6 @@ func (n *Node) take(from string, in *note) bool {
 		if n.uplink == nil || from != n.uplink.peer {
 			return false
 		}
-		if in.has(hasChunk) {
-			n.contact.servedAt = n.now
-		}
 		if n.uplink.take(in, n.tree.Boot) != nil && !in.has(hasRenewal) {
 			n.renew(n.renewal)
 		}
