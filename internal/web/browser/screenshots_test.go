@@ -25,12 +25,13 @@ func TestScreenshots(t *testing.T) {
 	}
 	t.Run("demo", func(t *testing.T) {
 		p := open(t, serve(t, "demo", "--web").url)
-		p.do(chromedp.EmulateViewport(1200, 780, chromedp.EmulateScale(1.5)))
+		p.do(chromedp.EmulateViewport(1200, 880, chromedp.EmulateScale(1.5)))
 		p.click(`[data-story="upper"]`)
 		p.see("#headline", "n6 leads 6 nodes and n9 leads 3 nodes")
-		time.Sleep(time.Second) // a beat on, heartbeats are in flight again
+		p.click(`[data-story="upper"]`) // stops the story, so that a slow machine has time for the picture
+		time.Sleep(time.Second)         // a beat on, heartbeats are in flight again
 		p.shoot("demo")
-		p.see("#caption", "has to manage alone") // or the picture came too late
+		p.see("#headline", "2 islands")
 	})
 	t.Run("status", func(t *testing.T) {
 		group := daemons(t, []string{"edge-1", "edge-2", "edge-3", "edge-4", "edge-5"}, "--mode", "majority")
