@@ -123,6 +123,17 @@ func TestLossyOneWayAndCutLinks(t *testing.T) {
 	}
 }
 
+func TestPeersThatAreListedByAddressAlone(t *testing.T) {
+	roster, err := engine.NewRoster([]engine.Member{{Addrs: strings.Fields("n1 n2 n3 n4 n5 n6")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for seed := range uint64(3) {
+		g := settled(t, "full:6", engine.Config{Roster: roster}, sim.Config{Seed: seed, Link: sim.LAN}, mixedLinks)
+		g.check(g.survey(0, survey.DefaultProbes), 5)
+	}
+}
+
 func TestEveryAlgorithmCanSurvey(t *testing.T) {
 	for _, algorithm := range engine.Algorithms() {
 		g := settled(t, "full:3", engine.Config{Algorithm: algorithm}, sim.Config{Link: sim.Link{Delay: 20 * time.Millisecond}}, nil)

@@ -62,6 +62,8 @@ type Checker struct {
 	clones  clones
 	seating seating
 
+	surveyUntil sim.Time
+
 	tally      Tally
 	violations []Violation
 }

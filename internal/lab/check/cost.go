@@ -1,6 +1,9 @@
 package check
 
-import "github.com/doyen/doyen/internal/lab/sim"
+import (
+	"github.com/doyen/doyen/internal/lab/sim"
+	"github.com/doyen/doyen/internal/wire"
+)
 
 // Cost is the promise that one fault, long after any other, is mended with few packets and promotions.
 const Cost Promise = "cost"
@@ -9,6 +12,15 @@ const Cost Promise = "cost"
 type spending struct {
 	packets    float64 // beyond the steady rate
 	promotions int     // so far
+}
+
+// isSurveying reports that a packet is one that the user has asked for, and no fault: a survey's own, or the
+// challenge that its probe earns on a one-way link. A survey has a budget of its own.
+func (c *Checker) isSurveying(p sim.Packet) bool {
+	if p.Kind == wire.Survey {
+		c.surveyUntil = c.sim.Now() + c.pace.beat + c.pace.trip()
+	}
+	return c.sim.Now() < c.surveyUntil && (p.Kind == wire.Survey || p.Kind == wire.Challenge)
 }
 
 // packetRate is what the average node may send in each beat. A lost beat may set it asking everybody.
