@@ -58,7 +58,7 @@ type Link struct {
 	LossIn    float64       // of packets from the peer, 0 to 1
 	LossOut   float64       // of packets to the peer, as it reports
 	RoundTrip time.Duration // smoothed
-	Fastest time.Duration // round trip, which is the one with no queue
+	Fastest   time.Duration // round trip, which is the one with no queue
 	Jitter    time.Duration // mean deviation of the round trip
 	Slowed    bool          // the last round trip took much longer than those
 }

@@ -39,7 +39,8 @@ type Position struct {
 	Price      Time // what one packet takes from this node's share of the channel
 
 	// These only explain the status.
-	Claimant string // who leads the island or stands to, with or without a lease; empty if nobody does
-	TooSmall bool   // the claimant would lead, but for its MinIsland
-	Resigned bool   // this node would preempt its leader, had it not resigned
+	Claimant   string // who leads the island or stands to, with or without a lease; empty if nobody does
+	TooSmall   bool   // the claimant would lead, but for its MinIsland
+	Lengthened Time   // the beat of a leader whose configured one would fill the channel; otherwise zero
+	Resigned   bool   // this node would preempt its leader, had it not resigned
 }

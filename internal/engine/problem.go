@@ -101,10 +101,18 @@ func (e *Engine) diagnose(now Time, s *Status) {
 	if !whole { // a host may well have no route to a peer that is behind a relay
 		refusal = e.explainRefusal(now)
 	}
-	s.Problem = JoinProblems(e.explainMisfit(now), e.explainDrops(now), refusal, island, e.explainResignation(s))
+	s.Problem = JoinProblems(e.explainMisfit(now), e.explainDrops(now), refusal, island, e.explainResignation(s), e.explainBeat(s))
 	if e.group != nil {
 		s.Problem = JoinProblems(s.Problem, e.group.Problem())
 	}
+}
+
+func (e *Engine) explainBeat(s *Status) string {
+	if s.Lengthened == 0 {
+		return ""
+	}
+	return fmt.Sprintf("a heartbeat of %v would overload the channel, so this leader beats every %v and a failover will take longer; "+
+		"set a longer heartbeat, or use multicast", e.config.Heartbeat, s.Lengthened.Round(e.config.Heartbeat/10))
 }
 
 // JoinProblems makes one problem of those that are not empty.

@@ -341,3 +341,10 @@ func TestRefusedSendsMatterOnlyWhileAPeerIsMissing(t *testing.T) {
 		t.Errorf("long after the last, it says %q", c.status(0).Problem)
 	}
 }
+
+func TestALeaderSaysThatItHasLengthenedItsBeat(t *testing.T) {
+	c := newClinic(t, 10, engine.Config{}, nil)
+	c.SetRadio(sim.Radio{Bitrate: 100_000})
+	c.RunFor(3 * awhile)
+	c.says(c.Leader(), "a heartbeat of 100ms would overload the channel", "set a longer heartbeat")
+}

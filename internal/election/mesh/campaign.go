@@ -96,7 +96,7 @@ func (n *node) facts(island members.Summary) inquiry.Facts {
 	expected, link := n.campaign.Expected, n.net.Link(n.uplink.Parent)
 	f := inquiry.Facts{
 		Island: island, Enough: expected, Narrow: !n.pace.Wide() || n.crowded(),
-		SampleFor: n.pace.SampleFor(link), SlowFor: n.pace.Beat + n.pace.Timeout(link),
+		SampleFor: n.pace.SampleFor(link), SlowFor: n.pace.NextWord(link),
 		SureAt: max(n.silentAt(n.patienceWith(island.Size)), n.rivalUntil()),
 		// A sample speaks for all only if no count is needed, and all heard the leader alike or are too many to ask.
 		Thrifty: expected > 0 && n.mayLead(1) && (n.claim.Depth == 1 || n.discovery.Dense(n.net.Entries()) || n.pace.Round() > n.pace.Grace()),
@@ -245,5 +245,5 @@ func (n *node) passWithdrawal() {
 		n.owe(peer)
 	}
 	q.Abandon(q.Claim.Mark)
-	n.awaitTurn(n.pace.Beat + n.claim.Lag)
+	n.awaitTurn(n.pace.HeadStart(n.claim.Lag))
 }

@@ -164,7 +164,7 @@ func (n *node) noteProgress(m *message.Message) {
 		case q.Concerns(h), m.Trust == claim.Lost && h.Covers(n.claim.Mark), h.Phase == claim.Reigning && m.Trust == claim.Fresh && !n.shares(h):
 			n.detector.Clear()
 		case n.shares(h) && h.Seq == n.claim.Seq && m.Hops < n.uplink.Hops:
-			n.detector.Vouch(n.now + n.pace.Beat/2)
+			n.detector.Vouch(n.now + n.pace.Slack())
 		}
 	}
 	switch {
@@ -173,7 +173,7 @@ func (n *node) noteProgress(m *message.Message) {
 		q.Canvass.Answered(n.now, m.From, false)
 	case h.Phase == claim.Reigning && m.Trust != claim.Lost && n.past.Cover(h.Mark), m.Trust == claim.Late && m.Sender.Outranks(q.Claim.Rank):
 		// It has yet to give up the leader, and may be, or hide, the best node.
-		q.Hold(n.now + n.pace.Beat + n.pace.Timeout(n.net.Link(m.From)))
+		q.Hold(n.now + n.pace.NextWord(n.net.Link(m.From)))
 	case q.Concerns(h) && h.Seq >= q.Round, h.Phase == claim.Reigning && m.Trust == claim.Fresh && !n.shares(h):
 		q.Canvass.Answered(n.now, m.From, q.Concerns(h))
 	}

@@ -82,7 +82,7 @@ func (n *node) meetLeader(m *message.Message) {
 		}
 	case n.wants(theirs):
 		if n.fetch(m.From); m.Proved {
-			n.inquiry.Hold(n.now + n.pace.Beat + n.pace.Timeout(n.net.Link(m.From)))
+			n.inquiry.Hold(n.now + n.pace.NextWord(n.net.Link(m.From)))
 		}
 	case m.Proved:
 		if m.Kind != message.Heartbeat { // which may come from a relay that has not yet heard of a change

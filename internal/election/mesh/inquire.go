@@ -320,7 +320,7 @@ func (n *node) canvassGap() election.Time {
 
 // askAround sends the tries that are due, as far as the budget allows.
 func (n *node) askAround() election.Time {
-	q, burst := &n.inquiry, n.pace.Beat/2
+	q, burst := &n.inquiry, n.pace.Slack()
 	for {
 		peer, at := q.Canvass.Next()
 		if n.now < at {

@@ -75,7 +75,7 @@ func (n *node) beginReign(how string, c claim.Claim) {
 	if !n.pace.Wide() {
 		n.net.Multicast(message.Heartbeat, n.heartbeat(0, 0))
 	}
-	copies = max(min(copies, timing.Fit(n.pace.Beat/2, n.pace.Price(len(everybody))/2+1, copies)), 1)
+	copies = max(min(copies, timing.Fit(n.pace.Slack(), n.pace.Price(len(everybody))/2+1, copies)), 1)
 	for range copies {
 		n.relay(false)
 	}
@@ -131,7 +131,7 @@ func (n *node) lead() election.Time {
 	}
 	n.claim.Beat = n.affordableBeat()
 	n.setPace()
-	if r.beatAt += n.claim.Beat; r.beatAt <= n.now+n.claim.Beat/2 {
+	if r.beatAt += n.claim.Beat; r.beatAt <= n.now+n.pace.Slack() {
 		r.beatAt = n.now + n.claim.Beat
 	}
 	n.expireMembers()
@@ -141,7 +141,7 @@ func (n *node) lead() election.Time {
 		return n.turn.at
 	}
 	r.contest.Close(n.now, island.Tally, island.Size)
-	r.handover.Challenge(n.now, n.rank(), &island, n.pace.Grace()+2*island.Lag)
+	r.handover.Challenge(n.now, n.rank(), &island, n.pace.Circuit(island.Lag))
 	n.publish(island)
 	return r.beatAt
 }
@@ -169,7 +169,7 @@ func (n *node) isTooSmall(island members.Summary) bool {
 		return false
 	}
 	r.shortSince = min(r.shortSince, n.now)
-	return n.now-r.shortSince >= n.patience()+2*n.pace.Grace()+2*n.claim.Lag
+	return n.now-r.shortSince >= n.patience()+n.pace.Regraft(n.claim.Lag)
 }
 
 // reviewIsland acts on reports between beats. A stale first successor would make the next failover slow.

@@ -173,7 +173,7 @@ func (n *node) Tick(now election.Time) {
 func (n *node) begin(now election.Time) {
 	n.now = now
 	n.setPace()
-	if now-n.due > n.pace.Beat/2 {
+	if now-n.due > n.pace.Slack() {
 		n.recoverFromStall()
 	}
 }

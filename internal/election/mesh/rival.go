@@ -53,7 +53,7 @@ func (n *node) watchBorder() election.Time {
 			n.discovery.Lost(n.now, peer)
 			return never
 		}
-		if n.budget.Spend(n.now, n.pace.Gap(claim.Line), n.pace.Beat/2) {
+		if n.budget.Spend(n.now, n.pace.Gap(claim.Line), n.pace.Slack()) {
 			n.send(peer, message.Probe, 0)
 		}
 	}
@@ -79,7 +79,7 @@ func (n *node) onMergeNews(m *message.Message) {
 func (n *node) passRival(rival *claim.Head, held time.Duration) {
 	if n.state == leading {
 		n.confront(rival, held)
-	} else if n.now >= n.budget.FreeAt(n.pace.Beat/2) && n.border.Pass(rival, held, n.pace.Beat) {
+	} else if n.now >= n.budget.FreeAt(n.pace.Slack()) && n.border.Pass(rival, held, n.pace.Beat) {
 		for range timing.Copies(timing.Loss(n.net.Link(n.uplink.Parent))) {
 			n.budget.Charge(n.now, n.pace.Price(1))
 			n.tellLeader(message.Rival, rival, held)
@@ -99,7 +99,7 @@ func (n *node) confront(rival *claim.Head, held time.Duration) {
 	own.Holding = n.holdsLease()
 	terms := merge.Terms{
 		Majority: n.Lease != nil, PreemptDelay: n.PreemptDelay,
-		NewsLife: 2*(n.pace.Grace()+n.claim.Lag) + timing.Allowance(n.net.Link(n.border.Peer())),
+		NewsLife: n.pace.Regraft(n.claim.Lag) + timing.Allowance(n.net.Link(n.border.Peer())),
 	}
 	switch verdict, why := r.contest.Judge(n.now, own, rival, held, terms); verdict {
 	case merge.Count:

@@ -47,7 +47,7 @@ func (n *node) send(to string, kind election.Kind, f message.Flags) {
 const asking = message.Asking | message.Stranded
 
 // spend pays for a packet that every node of the island might be sending too.
-func (n *node) spend() bool { return n.budget.Spend(n.now, n.pace.Gap(n.pace.Size), n.pace.Beat/2) }
+func (n *node) spend() bool { return n.budget.Spend(n.now, n.pace.Gap(n.pace.Size), n.pace.Slack()) }
 
 // fetch probes a peer that seems to have something for this node.
 func (n *node) fetch(peer string) {

@@ -46,7 +46,7 @@ func (n *node) challenges() bool { return n.aspires() && n.presence.Aspired() >=
 func (n *node) watchPresence(m *message.Message, link election.Link) {
 	var unheard time.Duration
 	if n.aspires() && !n.challenges() {
-		unheard = n.now - m.Heard - timing.Allowance(link) - 4*m.Load - n.pace.Beat/2
+		unheard = n.now - m.Heard - n.pace.Echo(m.Load, link)
 		n.send(m.From, message.Probe, asking)
 		for i := 0; i < timing.Insistence && unheard > n.pace.Beat; i++ { // so that loss is not taken for a break
 			n.fetch(m.From)
@@ -117,7 +117,7 @@ func (n *node) Drained(now election.Time) {
 	n.expireMembers()
 	cause, heir, why := n.reign.handover.Drained(n.subtree().Challenger.ID, n.successor())
 	if cause == claim.Resigned {
-		n.fitness.asideUntil = now + 4*(n.pace.Grace()+n.claim.Lag) // time for an election, should the heir not step in
+		n.fitness.asideUntil = now + n.pace.Aside(n.claim.Lag)
 	}
 	if n.Lease != nil {
 		n.Lease.Release(now)
@@ -176,7 +176,7 @@ func (n *node) passFarewell() {
 	n.detector.Expect(n.now, never)
 	n.relay(false)
 	n.vacate()
-	start := c.Beat + 2*c.Lag // for the heir
+	start := n.pace.HeadStart(c.Lag)
 	if c.Cause == claim.Merged {
 		start += n.pace.Grace()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/doyen/doyen/internal/election"
@@ -56,7 +57,7 @@ func (s *story) reason(v election.View, elected string) string {
 	case v.Leader != "":
 		return cmp.Or(s.why, v.Leader+" holds a new lease")
 	case elected != "" && s.why != "":
-		return s.why + "; waiting for the lease"
+		return strings.Replace(s.why, elected+" leads now", elected+" is elected", 1) + "; waiting for the lease"
 	case elected != "":
 		return fmt.Sprintf("the lease of %s lapsed, as no majority renewed it in time", elected)
 	case v.Role == election.Candidate:
@@ -120,6 +121,9 @@ func (n *node) Position() election.Position {
 	p.Resigned = n.fitness.resigned && n.outranksLeader()
 	if end := slices.Index(p.Successors, ""); end >= 0 {
 		p.Successors = p.Successors[:end]
+	}
+	if n.state == leading && n.claim.Beat > n.Beat {
+		p.Lengthened = n.claim.Beat
 	}
 	if n.state == following {
 		p.Parent, p.Hops = n.uplink.Parent, n.uplink.Hops

@@ -42,7 +42,7 @@ type Acknowledgement struct {
 // OnBeat returns how many copies of a report a beat calls for.
 func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) int {
 	since, period := now-r.at, p.ReportPeriod(a.HearsMulticast, a.Load)
-	routine := period - p.Beat/2
+	routine := period - p.Slack()
 	unheard := now - a.Heard - routine - a.Link.RoundTrip
 	if a.ByMulticast {
 		unheard -= p.Beat // this beat's acknowledgement comes apart, and may come after it
@@ -50,9 +50,9 @@ func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) i
 	switch {
 	case a.Moved:
 		return 1
-	case a.Load > p.Beat/2 && since < p.Beat+2*a.Load+r.share(a.Load):
+	case a.Load > p.Slack() && since < p.ReportGap(a.Load)+r.share(a.Load):
 		return 0 // the last may still be waiting its turn, and another would only lengthen the queue
-	case unheard > 2*p.Beat && p.Wide() && a.Load <= p.Beat/2:
+	case unheard > 2*p.Beat && p.Wide() && a.Load <= p.Slack():
 		return timing.Insistence // the repeats have gone unheard too, and the link is about to lose its proof
 	case since > routine || !r.staggered && since > r.share(routine):
 		r.staggered = true

@@ -32,9 +32,6 @@ type Sighting struct {
 	Link  election.Link
 }
 
-// timeout is how long the link may be silent before it counts as broken.
-func timeout(p timing.Pace, l election.Link) time.Duration { return 2*p.Beat + timing.Allowance(l) }
-
 // Touch takes a sighting by a node whose leader has this tier. It returns the news for that leader, and for
 // how long the link has held. A node watches one rival at a time, so there may be no news.
 func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (news claim.Head, held time.Duration, ok bool) {
@@ -43,7 +40,7 @@ func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (
 		b.since, b.probedAt = now, now-p.Beat
 	case s.Rival.Boot != b.rival.Boot:
 		return news, 0, false
-	case now-b.heardAt > timeout(p, s.Link):
+	case now-b.heardAt > p.Broken(s.Link):
 		b.since = now
 	}
 	b.peer, b.rival, b.heardAt = s.Peer, *s.Rival, now
@@ -76,20 +73,20 @@ func (b *Border) RivalUntil(tier int, p timing.Pace, l election.Link) election.T
 	if b.peer == "" || b.rival.Tier < tier {
 		return -election.Never
 	}
-	return b.heardAt + timeout(p, l)
+	return b.heardAt + p.Broken(l)
 }
 
 // ProbeAt is when to probe the link: twice a beat, and faster while an answer is overdue.
 func (b *Border) ProbeAt(p timing.Pace, l election.Link) election.Time {
 	if b.heardAt < b.probedAt {
-		return b.probedAt + min(p.Timeout(l), p.Beat/2)
+		return b.probedAt + min(p.Timeout(l), p.Slack())
 	}
-	return b.probedAt + p.Beat/2
+	return b.probedAt + p.Slack()
 }
 
 // Probe reports that the link should be probed. If it has been silent for too long it is forgotten instead.
 func (b *Border) Probe(now election.Time, p timing.Pace, l election.Link) bool {
-	if b.probedAt = now; now-b.heardAt > 2*timeout(p, l) {
+	if b.probedAt = now; now-b.heardAt > 2*p.Broken(l) {
 		*b = Border{}
 	}
 	return b.peer != ""

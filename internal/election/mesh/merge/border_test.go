@@ -41,23 +41,26 @@ func (g *guard) tellsAfter(d time.Duration, rival *claim.Head, tally int, held t
 func TestNobodyYieldsToADeadLeadersLastWords(t *testing.T) {
 	g, rival := guard{T: t}, rivalHead(1, 0, 9)
 	g.tellsAfter(0, rival, 0, 0)
-	g.tellsAfter(beat, rival, 0, beat)
-	rival.Seq++ // it lives
-	g.tellsAfter(beat, rival, 9, 2*beat)
+	g.tellsAfter(beat, rival, 0, 0)
+	rival.Seq++ // it lives, and the link's time begins
+	g.tellsAfter(beat, rival, 9, 0)
+	g.tellsAfter(beat, rival, 9, beat)
 }
 
 func TestAKeyDoesNotCrossAOneWayLink(t *testing.T) {
 	g, rival := guard{T: t, unheard: 10 * beat}, rivalHead(1, 0, 9)
 	g.tellsAfter(0, rival, 0, 0)
 	rival.Seq++
-	g.tellsAfter(beat, rival, 0, beat)
+	g.tellsAfter(beat, rival, 0, 0)
 	g.unheard = 0
-	g.tellsAfter(beat, rival, 9, 2*beat)
+	g.tellsAfter(beat, rival, 9, 0)
 }
 
 func TestThreeBeatsOfSilenceRestartTheLinksTime(t *testing.T) {
 	g, rival := guard{T: t}, rivalHead(1, 1, 0)
 	g.tellsAfter(0, rival, 0, 0)
+	rival.Seq++
+	g.tellsAfter(beat, rival, 0, 0)
 	g.tellsAfter(beat, rival, 0, beat)
 	g.tellsAfter(3*beat+1, rival, 0, 0)
 }

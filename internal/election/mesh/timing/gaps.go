@@ -1,0 +1,47 @@
+package timing
+
+import "time"
+
+// This file is how fast a node may send.
+
+// Gap is the time between the packets of one of so many senders. It leaves room for the answers, and grows
+// with any queue that forms all the same.
+func (p Pace) Gap(senders int) time.Duration { return max(p.Beat/maxRate, p.Price(senders)) }
+
+// RollCallGap is the gap for a candidate's word to each node, which is as urgent as a heartbeat.
+func (p Pace) RollCallGap(senders int) time.Duration {
+	return max(p.Beat/(4*maxRate), p.Price(senders))
+}
+
+// BlindGap is the gap for a node that has never been answered. The channel may be full, and others starting too.
+func (p Pace) BlindGap() time.Duration { return p.Beat / 4 }
+
+// Price is what one packet takes from the budget of one of so many senders.
+func (p Pace) Price(senders int) time.Duration {
+	return 2*time.Duration(senders)*p.Cost + min(p.congestion()/2, p.Beat)
+}
+
+// GreetingGap is the gap for work that can wait. A greeting is four packets, and all nodes' greetings
+// together get a third of the channel: what the heartbeats leave.
+func (p Pace) GreetingGap(senders int) time.Duration {
+	return max(2*p.Beat/maxRate, 6*p.Price(senders))
+}
+
+// GreetsQuickly reports that an election can wait for every node to greet all its peers.
+func (p Pace) GreetsQuickly() bool { return p.GreetingGap(p.Size) <= p.Beat/4 }
+
+// AnswerGap is the time between answers to one child, and how far ahead of that a burst may run. It keeps up
+// with any child's probes, but not with all those that piled up during a stall. A node with a queue answers once
+// a beat, as the child's other probes were sent before the first answer could arrive.
+func (p Pace) AnswerGap() (gap, burst time.Duration) {
+	if p.congestion() > 0 {
+		return p.Beat, 0
+	}
+	return p.Beat / (2 * maxRate), p.Moment()
+}
+
+// RoundGap is the least time between two rounds of the lease. It leaves a third of the channel free.
+func (p Pace) RoundGap() time.Duration { return min(max(p.Round()*3/2, p.congestion()), p.Beat) }
+
+// Fit is how many packets go in a span of time, up to a limit.
+func Fit(span, gap time.Duration, limit int) int { return int(min(span/gap, time.Duration(limit))) }
