@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 
 # mutate FILE OLD NEW
 mutate() {
-  local file=$PWD/internal/election/lease/$1 source
+  local file=$PWD/internal/election/$package/$1 source
   source=$(<"$file")
   if [[ $source != *"$2"* ]]; then
     echo "$1 no longer has: $2"
@@ -29,18 +29,18 @@ caught() {
   echo "$1: $found"
 }
 
-# search stops at the first batch of seeds that breaks P6.
+# search stops at the first batch of seeds that breaks the promise.
 search() {
   for ((start = 1; start < 20000; start += 200)); do
-    "$work/lab" soak --mode majority --start "$start" --seeds 200 --shrink 0 >"$work/batch" || true
-    grep ' P6 ' "$work/batch" && return
+    "$work/lab" soak --mode "$mode" --kind "$kind" --start "$start" --seeds 200 --shrink 0 >"$work/batch" || true
+    grep " $promise " "$work/batch" && return
   done
 }
 
 soak() {
   mutate "${@:2}"
   go build -overlay "$work/overlay.json" -o "$work/lab" ./cmd/doyen-lab
-  caught "$1" 'seed [0-9]*, [0-9]* nodes: P6 .*' search
+  caught "$1" "seed [0-9]*, [0-9]* nodes: $promise .*" search
 }
 
 tests() {
@@ -48,6 +48,19 @@ tests() {
   caught "$1" '--- FAIL: [A-Za-z]*' go test -short -failfast -overlay "$work/overlay.json" ./internal/election/lease
 }
 
+package=seats mode=majority kind=seats promise=S5
+soak "no wait after a change of leader" ledger.go 'if !complete {' 'if false {'
+soak "a lapsed hold is renewed" holder.go 'row.Token <= seen {' 'row.Token < seen {'
+soak "silence releases a seat" allocator.go 'case a.config.Leased:' 'case false:'
+
+mode=partition promise=S2
+soak "a new leader awaits nobody" allocator.go '	a.members[id] = &member{Member: Member{ID: id, Boot: boot},' '	a.members[id] = &member{Member: Member{ID: id},'
+promise=S3
+soak "a move does not wait for the drain" allocator.go 'case known && m.released(name, s.Token),' 'case s.State == Moving, known && m.released(name, s.Token),'
+promise=S4
+soak "no preempt delay" member.go '(now + delay + beat)' '(now + beat)'
+
+package=lease mode=majority kind=storm promise=P6
 soak "no wait at start" voter.go 'case !v.awake:
 		return starting' ''
 soak "no sync" voter.go 'd.synced.token < q.token ||' 'false ||'

@@ -1,0 +1,94 @@
+package group
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/replica"
+	"github.com/doyen/doyen/internal/election/seats"
+)
+
+// star is the tree and the network of a leader whose only child is "relay".
+type star struct{ size int }
+
+func (s *star) Tree() mesh.Tree {
+	return mesh.Tree{Leader: "leader", Boot: 1, Seq: 1, Children: 1, Size: s.size, Pace: timing.Pace{Beat: time.Second, Size: s.size}}
+}
+func (*star) Child(peer string) (counted, eligible bool) { return peer == "relay", true }
+func (*star) Children(yield func(string) bool)           { yield("relay") }
+func (*star) Link(string) election.Link                  { return election.Link{Boot: 2} }
+func (*star) SendNote(string, []byte)                    {}
+
+func newLeader(size int) *Node {
+	s := &star{size}
+	n := New(0, election.Settings{ID: "leader", Boot: 1, Beat: time.Second}, Profile{}, seats.NewHolder(false), s, s)
+	n.tree = mesh.Tree{}
+	n.Settle(0)
+	return n
+}
+
+// upload sends the leader all of the relay's table.
+func upload(t *testing.T, n *Node, table *replica.Table) {
+	var sender replica.Sender
+	for c := n.subtree.children["relay"]; sender.Behind(table); sender.Acknowledge(c.receiver.Ack(c.in)) {
+		in := note{flags: upward | hasChunk, chunk: sender.Next(table, 900)}
+		if err := n.Receive(0, "relay", in.append(0, nil), 0, false); err != nil {
+			t.Fatal(err)
+		}
+		n.Settle(0)
+	}
+}
+
+func TestMembersPastTheLimitAreNamedAsAProblemAndWaitForRoom(t *testing.T) {
+	n := newLeader(MaxMembers + 1)
+	var table replica.Table
+	table.Adopt(2)
+	for i := range MaxMembers - 1 {
+		table.Set(fmt.Sprintf("%s%04d", memberPrefix, i), signed{election.Boot(10 + i), 1, Member{}.encode()}.encode())
+	}
+	lastIsListed := func() bool {
+		return slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == "1022" })
+	}
+	if upload(t, n, &table); len(n.Members()) != MaxMembers || lastIsListed() || !strings.Contains(n.Problem(), "room for 1024") {
+		t.Errorf("%d members are listed, and the problem is %q", len(n.Members()), n.Problem())
+	}
+	table.Set(memberPrefix+"0000", "")
+	if upload(t, n, &table); !lastIsListed() {
+		t.Error("the place that a member left stays empty")
+	}
+}
+
+func TestARelayedRenewalIsNeverDatedLate(t *testing.T) {
+	// The relay's clock is 1% slow, so 99 s on it are 101 s on this one, which is 1% fast.
+	out, in := note{flags: hasRenewal, renewal: seats.Renewal{Digest: 7, Lease: 1, Span: time.Hour}}, note{}
+	if err := in.decode(out.append(99*time.Second, nil), 101*time.Second); err != nil || in.renewal.Issued > 0 || in.renewal.Span != time.Hour {
+		t.Errorf("it reads as %+v, %v", in.renewal, err)
+	}
+}
+
+// A peer with the key may still be faulty, or of a later release.
+func FuzzAnyRowIsHarmless(f *testing.F) {
+	member := signed{3, 1, Member{}.encode()}.encode()
+	f.Add("x", member, "\x03job\xc8\x01", "\x05\x03job\x0a")
+	f.Add("", member[:10], "\xff", "\x01\x03job\x0a")
+	f.Fuzz(func(t *testing.T, id, member, offers, holdings string) {
+		n := newLeader(3)
+		var table replica.Table
+		table.Adopt(2)
+		table.Set(memberPrefix+id, member)
+		table.Set(offersPrefix+id, signed{3, 2, offers}.encode())
+		table.Set(holdingsPrefix+id, signed{3, 3, holdings}.encode())
+		upload(t, n, &table)
+		_ = n.Receive(0, "relay", []byte(holdings), 0, false)
+		n.Settle(time.Minute)
+		if n.Seats(); n.Deadline() <= time.Minute || !slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == "leader" }) {
+			t.Errorf("the deadline is %v, and the members are %+v", n.Deadline(), n.Members())
+		}
+	})
+}
