@@ -70,6 +70,19 @@ func (c *Checker) noteSeatChange(change sim.Change) {
 		c.seating.reofferedAt = c.sim.Now()
 	case sim.LinkSet, sim.LinksSet, sim.Paused, sim.Resumed:
 		c.seating.shakenAt = c.sim.Now()
+	case sim.Started, sim.Crashed, sim.Stopped:
+		if len(c.seating.byName) > 0 {
+			c.countBystanders(change.Node)
+		}
+	}
+}
+
+// countBystanders tallies how often S2 applied, once the change has had time to do its harm.
+func (c *Checker) countBystanders(changed int) {
+	for i := range c.nodes {
+		if i != changed && len(c.sim.Held(i)) > 0 {
+			c.sim.At(c.sim.Now()+c.pace.wait()+seats.Span(c.pace.lease), func() { c.count(Bystanders, c.seatExcuse(i)) })
+		}
 	}
 }
 
@@ -163,11 +176,7 @@ func (c *Checker) judgeDrain(s *spell) {
 }
 
 func (c *Checker) judgeLoss(s *spell) {
-	excuse := c.seatExcuse(s.Node)
-	if s.rivalled {
-		excuse = Outage
-	}
-	if c.count(LostHolds, excuse); excuse == Judged {
+	if !s.rivalled && c.seatExcuse(s.Node) == Judged {
 		c.report(seatLost, "%s lost %s, though it had kept its path", c.id(s.Node), s.Seat)
 	}
 }

@@ -71,7 +71,14 @@ func demandCoverage(t *testing.T, tallies map[string]check.Tally) {
 			t.Errorf("no reign ended by %s", cause)
 		}
 	}
-	for subject := range check.Subjects {
+	seated := tallies["--kind seats"]
+	seated.Add(tallies["--kind seats --mode majority"])
+	for subject := check.Seatings; subject < check.Subjects; subject++ {
+		if judged := seated.Verdicts[subject][check.Judged]; judged < ciSeeds {
+			t.Errorf("%s: only %d of %d were judged in the seeds with seats", subject, judged, seated.Events(subject))
+		}
+	}
+	for subject := range check.Seatings {
 		if events, judged := single.Events(subject), single.Verdicts[subject][check.Judged]; events == 0 || 100*judged < 80*events {
 			t.Errorf("%s: only %d of %d were judged in the seeds with one fault at a time", subject, judged, events)
 		}
