@@ -344,7 +344,7 @@ func TestRefusedSendsMatterOnlyWhileAPeerIsMissing(t *testing.T) {
 
 func TestALeaderSaysThatItHasLengthenedItsBeat(t *testing.T) {
 	c := newClinic(t, 10, engine.Config{}, nil)
-	c.SetRadio(sim.Radio{Bitrate: 100_000})
+	c.SetRadio(sim.Radio{BitsPerSecond: 100_000})
 	c.RunFor(3 * awhile)
 	c.says(c.Leader(), "a heartbeat of 100ms would overload the channel", "set a longer heartbeat")
 }

@@ -122,7 +122,7 @@ func (n *node) reportOnBeat(m *message.Message, link election.Link, moved bool) 
 		n.report()
 	}
 	// A vote cannot wait until the parent is given up, so it tries another way as well.
-	if n.Lease != nil && !m.Multicast && n.now-m.Heard > n.pace.VoteOverdue(m.Load, link) {
+	if n.claim.Holding && !m.Multicast && n.now-m.Heard > n.pace.VoteOverdue(m.Load, link) && n.reporter.Detour(n.now, n.pace) {
 		if peer := n.bystander(); peer != "" && n.spend() {
 			n.reportTo(peer)
 		}

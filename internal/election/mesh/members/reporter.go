@@ -17,6 +17,8 @@ type Reporter struct {
 	multicast bool   // as it was last reported
 	random    uint64 // so that nodes that found a leader together report apart
 	staggered bool
+	detoured  bool
+	detourAt  election.Time
 	reviewing bool
 	reviewAt  election.Time
 }
@@ -61,6 +63,15 @@ func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) i
 		return 1
 	}
 	return 0
+}
+
+// Detour reports, at most once a beat, that a report may also go to another node than the parent.
+func (r *Reporter) Detour(now election.Time, p timing.Pace) bool {
+	if r.detoured && now-r.detourAt < p.Beat-p.Moment() {
+		return false
+	}
+	r.detoured, r.detourAt = true, now
+	return true
 }
 
 // Sent notes a report.
