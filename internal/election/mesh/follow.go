@@ -71,7 +71,7 @@ func (n *node) follow(m *message.Message) error {
 	n.endInquiry()
 	if adopted {
 		n.adopt(c)
-	} else if n.detector.Unanswered() >= n.pace.Thorough(n.net.Link(old.Parent), 1).Needed {
+	} else if asked := n.detector.Unanswered(); asked > 0 && asked >= n.pace.Thorough(n.net.Link(old.Parent), 1).Needed {
 		n.outages.Survived(n.now, n.claim.Mark, c.Mark, n.now-n.detector.HeardAt(), n.pace.Beat)
 	}
 	n.state = following
