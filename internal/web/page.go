@@ -20,7 +20,7 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// StatusPage serves a daemon's status page. The page asks for v1/status and
+// StatusPage serves a daemon's status page. The page asks for v1/status, v1/members and
 // v1/events/recent relative to its own address, so it also works behind a proxy.
 func StatusPage() http.Handler { return statusPage }
 

@@ -23,6 +23,7 @@ type Member struct {
 	MayLead       bool     `json:"may_lead"`
 	WhyNot        string   `json:"why_not"`
 	Standby       bool     `json:"standby"`
+	Witness       bool     `json:"witness"`
 	Hops          int      `json:"hops"`
 	Release       string   `json:"release"`
 	Seats         []string `json:"seats"` // that it holds

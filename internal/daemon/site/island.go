@@ -61,7 +61,7 @@ func (s *Site) Members() report.Members {
 	for _, m := range s.Node.Members() {
 		list.Members = append(list.Members, report.Member{
 			ID: m.ID, Meta: m.Meta, Leader: m.ID == leader, Tier: m.Tier, Priority: m.Priority,
-			MayLead: m.Eligible, WhyNot: m.Why, Standby: m.Standby, Hops: m.Hops, Release: m.Release,
+			MayLead: m.Eligible, WhyNot: m.Why, Standby: m.Standby, Witness: m.Witness, Hops: m.Hops, Release: m.Release,
 			Seats: append([]string{}, held[m.ID]...), RestartNeeded: append([]string{}, readRemark(m).Restart...),
 		})
 	}

@@ -2,6 +2,8 @@ package browser
 
 import (
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -101,4 +103,22 @@ func TestStatusPageExplainsTheQuorumAndShowsMarkupAsText(t *testing.T) {
 	p.see("#headline", "No leader")
 	p.see("#lease", "not held")
 	p.see("#problems", "needed")
+}
+
+func TestStatusPageShowsTheWholeSite(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "doyen.toml")
+	check(t, os.WriteFile(file, []byte("[seat.'"+markup+"']\n[seat.sick]\ncheck = 'echo \""+markup+"\"; false'"), 0o600))
+	group := daemons(t, []string{"a", "b"}, "--config", file)
+	p := open(t, group[0].url)
+	p.see("#seats tr:last-child", "b: health check failed")
+	p.see("#events", "holds "+markup)
+
+	check(t, command(t, "doyen", "standby", "on", "--http", group[1].url).Run())
+	p.see("#members tr:last-child", "standby")
+	p.see("#members tr:first-child", markup)
+	if trouble := p.text("#members .worrying"); strings.TrimSpace(trouble) != "" {
+		t.Errorf("standby is shown as a fault: %s", trouble)
+	}
+	p.wantNoInjection()
+	p.wantFitsAPhone()
 }

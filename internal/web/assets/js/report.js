@@ -16,6 +16,24 @@ import { count, duration, list, SECOND } from "#words";
  * @property {string} reason
  * @property {string} [other]
  * @property {string} [meta]
+ * @property {string} [seat]
+ * @property {string} [holder]
+ */
+/** @typedef {{name: string, holder: string, token: number, problem: string, fault: string}} Seat */
+/**
+ * @typedef {object} Member
+ * @property {string} id
+ * @property {boolean} leader
+ * @property {number} tier
+ * @property {number} priority
+ * @property {boolean} may_lead
+ * @property {string} why_not
+ * @property {boolean} standby
+ * @property {boolean} witness
+ * @property {number} hops
+ * @property {string} release
+ * @property {string[]} seats
+ * @property {string[]} restart_needed
  */
 /**
  * @typedef {object} Peer
@@ -50,6 +68,8 @@ import { count, duration, list, SECOND } from "#words";
  * @property {number} priority
  * @property {boolean} witness
  * @property {boolean} eligible
+ * @property {boolean} standby
+ * @property {Seat[]} [seats]
  * @property {string} parent
  * @property {number} hops
  * @property {number} island
@@ -82,7 +102,8 @@ export function verdict({ role, node, leader }) {
  */
 export function nodeFacts(status) {
   const { role, leader, parent, hops, island, packets } = status;
-  const rank = `tier ${status.tier}, priority ${status.priority}${status.eligible ? "" : "; may not lead now"}`;
+  const aside = status.standby ? "; on standby" : "; may not lead now";
+  const rank = `tier ${status.tier}, priority ${status.priority}${status.eligible ? "" : aside}`;
   const drops = Object.entries(packets.dropped).filter(([, n]) => n > 0);
   return [
     ["Role", status.draining ? `${role}, handing over` : role],

@@ -6,11 +6,12 @@ import { Graph } from "#graph";
 import { hub } from "#layout";
 import { heardAt, inTouch, neighbourhood, standings } from "#peers";
 import { leaseFacts, nodeFacts, seconds, shapeOf, verdict } from "#report";
+import { showMembers, showSeats, siteChange } from "#site";
 import { offerThemes } from "#theme";
 
 /** @import { Link } from "#film" */
 /** @import { Standing } from "#peers" */
-/** @import { NodeEvent, Peer, Status } from "#report" */
+/** @import { Member, NodeEvent, Peer, Status } from "#report" */
 
 const POLL_MS = 750;
 const STALE_MS = 2500;
@@ -34,13 +35,19 @@ async function get(path) {
 
 async function poll() {
   setTimeout(doubt, STALE_MS);
-  /** @type {[Status, NodeEvent[]] | undefined} */
-  const answers = await Promise.all([get("v1/status"), get("v1/events/recent")]).catch(() => undefined);
+  /** @type {[Status, NodeEvent[], {members: Member[]}] | undefined} */
+  const answers = await Promise.all([get("v1/status"), get("v1/events/recent?all=true"), get("v1/members")]).catch(
+    () => undefined,
+  );
   setTimeout(poll, POLL_MS);
   if (!answers) return showLost();
   answeredAt = Date.now();
-  show(answers[0], standings(...answers));
-  fill(part("events"), answers[1].toReversed().map(eventItem));
+  const [status, events, { members }] = answers;
+  const ofElection = events.filter((event) => !siteChange(event));
+  show(status, standings(status, ofElection));
+  showSeats(status.seats ?? []);
+  showMembers(members);
+  fill(part("events"), events.toReversed().map(eventItem));
 }
 
 /** Browsers slow a hidden tab's timers, so what it last showed may be old when it comes back. */
@@ -144,14 +151,23 @@ function eventItem(event) {
   const { node, role, leader, term, token, reason } = event;
   const belief = leader ? `${node} followed ${leader}` : `${node} knew no leader`;
   const change = { leader: `${node} became leader`, candidate: `${node} stood for election`, follower: belief }[role];
+  const ofSite = siteChange(event);
   const text = html(
     "div",
     {},
-    html("p", {}, html("strong", {}, event.event === "merged" ? `The island of ${event.other} joined` : change)),
-    html("p", { class: "quiet" }, [reason, `term ${term}`, token && `token ${token}`].filter(Boolean).join(" · ")),
+    html(
+      "p",
+      {},
+      html("strong", {}, ofSite ?? (event.event === "merged" ? `The island of ${event.other} joined` : change)),
+    ),
+    html(
+      "p",
+      { class: "quiet" },
+      [reason, !ofSite && `term ${term}`, token && `token ${token}`].filter(Boolean).join(" · "),
+    ),
   );
   const time = html("time", { datetime: event.time }, timeOfDay(event.time));
-  return html("li", {}, icon(shapeOf(event), leader ? 0 : -1), text, time);
+  return html("li", {}, ofSite ? html("span") : icon(shapeOf(event), leader ? 0 : -1), text, time);
 }
 
 offerThemes();
