@@ -24,7 +24,12 @@ func TestKillTheLeaderByClicking(t *testing.T) {
 	p := demo(t)
 	p.see("#kinds", "Heartbeat")
 	p.until("a packet on the canvas", func() bool {
-		return eval[bool](p, `(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean))(document.querySelector("canvas"))`)
+		// It reads a copy, since Chromium warns on the console when one canvas is read again and again.
+		return eval[bool](p, `(c => {
+			const pen = new OffscreenCanvas(c.width, c.height).getContext("2d");
+			pen.drawImage(c, 0, 0);
+			return pen.getImageData(0, 0, c.width, c.height).data.some(Boolean);
+		})(document.querySelector("canvas"))`)
 	})
 	p.clickNode("n9")
 	p.click(action("kill"))
