@@ -23,8 +23,8 @@ type link struct {
 	multicast uint64 // the counter of its newest multicast packet, which is never below its stamp
 	dating    dating
 
-	slow    bool          // the last sample was
-	slowAt  Time
+	slow   bool // the last sample was
+	slowAt Time
 
 	window  wire.Window
 	counter uint64 // of our last packet
@@ -108,9 +108,9 @@ func (l *link) smooth(now Time, sample, beat time.Duration) {
 // backlog follows the queueing delay over all links. It rises no faster than a real queue can grow, so the
 // packets that pile up during one stall of this process barely move it, and it falls slowly.
 type backlog struct {
-	delay time.Duration
+	delay  time.Duration
 	latest time.Duration // sample
-	at    Time
+	at     Time
 }
 
 func (b *backlog) read(now Time) time.Duration {

@@ -38,7 +38,7 @@ func (c *contact) update(now Time, t *mesh.Tree, beat, current bool) bool {
 	if beat {
 		c.beatAt = now
 	}
-	limit := contactBeats*max(t.Pace.Beat, t.Pace.Round()) + 2*t.Lag
+	limit := contactBeats*max(t.Pace.Beat, t.Pace.Exchange()) + 2*t.Lag
 	before := *c
 	c.stale = now-c.currentAt > limit
 	c.cutOff = t.Parent != "" && c.beatAt-c.servedAt > limit

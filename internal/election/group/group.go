@@ -120,7 +120,7 @@ func (n *Node) changeLeader(old mesh.Tree) {
 // grace is how long a live member may take to be heard by another path.
 func (n *Node) grace(link election.Link) time.Duration {
 	p := n.tree.Pace
-	return max(n.settings.Patience, 2*p.Beat) + p.Overdue(p.Round(), link) + 2*n.tree.Lag
+	return max(n.settings.Patience, 2*p.Beat) + p.Overdue(p.Exchange(), link) + 2*n.tree.Lag
 }
 
 // sweep makes the children those that the election counts.

@@ -166,7 +166,7 @@ func (n *Node) urgency(link election.Link, wait Time) urgency {
 	if n.channel().narrow {
 		return urgency{eager: true, timeout: p.Timeout(link) + 2*p.GreetingGap(p.Size)}
 	}
-	return urgency{n.eager, wait + 4*p.Round(), p.Timeout(link)}
+	return urgency{n.eager, wait + 4*p.Exchange(), p.Timeout(link)}
 }
 
 func (n *Node) tendUplink() {

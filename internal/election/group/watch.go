@@ -10,7 +10,7 @@ import (
 
 // pulse is the longest that a node which offers seats is silent towards its parent. It is a little over a beat,
 // so that a report in every beat makes a packet of its own needless, and longer on a channel that has no room.
-func pulse(p timing.Pace) time.Duration { return max(p.Beat+p.Moment(), 4*p.Round()) }
+func pulse(p timing.Pace) time.Duration { return max(p.Beat+p.Moment(), 4*p.Exchange()) }
 
 // watch finds a dead child that offers seats, as a follower finds a dead leader.
 type watch struct {

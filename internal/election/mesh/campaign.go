@@ -19,7 +19,7 @@ import (
 // neighbour or more.
 func (n *node) stand() {
 	q := &n.inquiry
-	former := slices.Collect(q.Neighbours)
+	former := slices.Collect(q.Edges)
 	n.seq++
 	q.Begin(n.now, inquiry.Candidate, &claim.Claim{
 		Head: claim.Head{Mark: claim.Mark{Boot: n.Boot, Seq: n.seq}, Rank: n.rank(), Term: n.term, Succeeds: n.claim.Mark},
@@ -99,13 +99,13 @@ func (n *node) facts(island members.Summary) inquiry.Facts {
 		SampleFor: n.pace.SampleFor(link), SlowFor: n.pace.NextWord(link),
 		SureAt: max(n.silentAt(n.patienceWith(island.Size)), n.rivalUntil()),
 		// A sample speaks for all only if no count is needed, and all heard the leader alike or are too many to ask.
-		Thrifty: expected > 0 && n.mayLead(1) && (n.claim.Depth == 1 || n.discovery.Dense(n.net.Entries()) || n.pace.Round() > n.pace.Grace()),
+		Thrifty: expected > 0 && n.bigEnough(1) && (n.claim.Depth == 1 || n.discovery.Dense(n.net.Entries()) || n.pace.Exchange() > n.pace.Grace()),
 	}
 	if expected == 0 {
 		f.Enough = n.net.GroupSize()
 		missing := island.Size < f.Enough
 		// Loss can hide a node only if one is missing, or if the address book has proved incomplete.
-		f.QuietFor = n.pace.Quiet(n.Beat, n.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && n.term == 0 && n.turn.first)
+		f.StableFor = n.pace.Stable(n.Beat, n.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && n.term == 0 && n.turn.first)
 		f.Greeting = missing && n.discovery.Sweeping()
 	}
 	if n.Lease == nil {
@@ -190,7 +190,7 @@ func (n *node) conclude(island members.Summary) election.Time {
 		n.leave(claim.NoCause)
 	}
 	switch {
-	case n.mayLead(island.Size):
+	case n.bigEnough(island.Size):
 		how := "won the election with the best rank in its island"
 		if first {
 			how = "this node was next in line"
@@ -234,14 +234,14 @@ func (n *node) passWithdrawal() {
 	for child := range q.Replies.Children {
 		n.net.Send(child, message.Heartbeat, n.question(0))
 	}
-	if q.Claim.Heir == n.ID && n.mayStand() && n.mayLead(q.Claim.Size) {
+	if q.Claim.Heir == n.ID && n.mayStand() && n.bigEnough(q.Claim.Size) {
 		if n.state == following {
 			n.leave(claim.NoCause)
 		}
 		n.beginReign("the best-ranked node needs a larger island", claim.Claim{Size: q.Claim.Size})
 		return
 	}
-	for peer := range q.Neighbours {
+	for peer := range q.Edges {
 		n.owe(peer)
 	}
 	q.Abandon(q.Claim.Mark)

@@ -144,38 +144,55 @@ func (n *node) trust() claim.Trust {
 	return claim.Lost
 }
 
-// noteProgress takes what any message shows of a check or an inquiry.
-func (n *node) noteProgress(m *message.Message) {
-	h, q := &m.Claim.Head, &n.inquiry
-	if h.Phase == claim.Reigning && m.Trust == claim.Fresh {
+// noteLeader takes what any message shows of a leader, past or present.
+func (n *node) noteLeader(m *message.Message) {
+	h := &m.Claim.Head
+	switch {
+	case showsLeader(m):
 		n.outages.Sighted(n.now, h.Mark, n.pace.Beat)
-	}
-	if n.state == following && h.Phase == claim.Standing && h.Follows(n.claim.Mark) {
-		n.giveUp(claim.Resigned) // the leader stands again, so its farewell was lost
-	}
-	if !m.Proved {
-		return
-	}
-	if n.state == following && h.Phase == claim.Standing && h.ID == n.claim.ID && h.Boot != n.claim.Boot {
+	case n.state != following || h.Phase != claim.Standing:
+	case h.Follows(n.claim.Mark): // the leader stands again, so its farewell was lost
+		n.giveUp(claim.Resigned)
+	case m.Proved && h.ID == n.claim.ID && h.Boot != n.claim.Boot:
 		n.giveUp(claim.Restarted)
 	}
-	if n.state == following && m.From == n.uplink.Parent && m.From != n.claim.ID {
-		switch {
-		case q.Concerns(h), m.Trust == claim.Lost && h.Covers(n.claim.Mark), h.Phase == claim.Reigning && m.Trust == claim.Fresh && !n.shares(h):
-			n.detector.Clear()
-		case n.shares(h) && h.Seq == n.claim.Seq && m.Hops < n.uplink.Hops:
-			n.detector.Vouch(n.now + n.pace.Slack())
-		}
+}
+
+// showsLeader reports that the sender leads, or has just had its leader's beat.
+func showsLeader(m *message.Message) bool {
+	return m.Claim.Phase == claim.Reigning && m.Trust == claim.Fresh
+}
+
+// noteParent takes a relay's word on whether it is worth waiting for.
+func (n *node) noteParent(m *message.Message) {
+	if n.state != following || m.From != n.uplink.Parent || m.From == n.claim.ID {
+		return
 	}
+	h := &m.Claim.Head
+	gaveUp, movedOn := m.Trust == claim.Lost && h.Covers(n.claim.Mark), showsLeader(m) && !n.shares(h)
+	switch {
+	case gaveUp || movedOn || n.inquiry.Concerns(h):
+		n.detector.Waive()
+	case n.shares(h) && h.Seq == n.claim.Seq && m.Hops < n.uplink.Hops:
+		n.detector.Vouch(n.now + n.pace.Slack())
+	}
+}
+
+// noteReply takes any message as its sender's reply to the inquiry.
+func (n *node) noteReply(m *message.Message) {
+	h, q := &m.Claim.Head, &n.inquiry
+	lingers := h.Phase == claim.Reigning && m.Trust != claim.Lost && n.past.Cover(h.Mark)
 	switch {
 	case q.Role == inquiry.Outside:
 	case q.Role == inquiry.Scout:
 		q.Canvass.Answered(n.now, m.From, false)
-	case h.Phase == claim.Reigning && m.Trust != claim.Lost && n.past.Cover(h.Mark), m.Trust == claim.Late && m.Sender.Outranks(q.Claim.Rank):
+	case lingers || m.Trust == claim.Late && m.Sender.Outranks(q.Claim.Rank):
 		// It has yet to give up the leader, and may be, or hide, the best node.
 		q.Hold(n.now + n.pace.NextWord(n.net.Link(m.From)))
-	case q.Concerns(h) && h.Seq >= q.Round, h.Phase == claim.Reigning && m.Trust == claim.Fresh && !n.shares(h):
-		q.Canvass.Answered(n.now, m.From, q.Concerns(h))
+	case q.Concerns(h) && h.Seq >= q.Since:
+		q.Canvass.Answered(n.now, m.From, m.Kind != message.Detach)
+	case showsLeader(m) && !n.shares(h): // it belongs to another island
+		q.Canvass.Answered(n.now, m.From, false)
 	}
 }
 
@@ -194,10 +211,7 @@ func (n *node) Doubt(now election.Time, peer string) {
 // very link, so a different boot on it is a later one.
 func (n *node) noticeRestart(peer string) {
 	if n.hearsDirectly(peer) && n.net.Link(peer).Boot != n.claim.Boot {
-		n.giveUp(claim.Restarted)
-		if n.place() == 0 {
-			n.takeOver("this node was next in line", 1)
-		}
+		n.bury(claim.Restarted)
 	}
 }
 
@@ -207,8 +221,18 @@ func (n *node) hearsDirectly(leader string) bool {
 
 // giveUp leaves the leader with no other in sight.
 func (n *node) giveUp(cause claim.Cause) {
+	if n.inquiry.Role == inquiry.Scout {
+		n.inquiry.End()
+	}
 	n.leave(cause)
 	n.awaitTurn(0)
+}
+
+// bury gives up a leader whose process has ended. The next in line needs no inquiry.
+func (n *node) bury(cause claim.Cause) {
+	if n.giveUp(cause); n.place() == 0 {
+		n.takeOver("this node was next in line", 1)
+	}
 }
 
 // awaitTurn gives whoever should go first so long a start.

@@ -37,8 +37,8 @@ func (n *node) onBeat(m *message.Message) error {
 	return nil
 }
 
-// wants reports that this node would follow another leader with no more ado. A live leader is never left
-// this way: that takes a merge, which the leaders decide.
+// wants reports that this node would follow another leader with no more ado. A leader that this node still
+// hears is left only for one that succeeds its newest beat. Anything else takes a merge, which the leaders decide.
 func (n *node) wants(h *claim.Head) bool {
 	switch {
 	case n.state == leading || h.ID == n.ID || n.past.Cover(h.Mark):
@@ -80,7 +80,7 @@ func (n *node) follow(m *message.Message) error {
 	if adopted {
 		n.children.Inherit(n.now + n.pace.Overdue(n.load(), election.Link{}))
 	}
-	if n.uplink.NewBeat(m.From, m.Hops, m.Load); m.Multicast {
+	if n.uplink.NewBeat(m.From, m.Hops); m.Multicast {
 		n.uplink.HeardMulticast()
 	}
 	n.expectBeat(n.now - m.Age)
@@ -156,10 +156,10 @@ func (n *node) onSameBeat(m *message.Message) {
 	}
 	switch {
 	case m.From == old:
-		if n.uplink.SameBeat(m.From, m.Hops, m.Load); !m.Multicast {
+		if n.uplink.SameBeat(m.From, m.Hops); !m.Multicast {
 			n.reporter.Pager.Acknowledge(m.Digest)
 		}
-	case current && !timing.IsLossy(n.net.Link(m.From)) && n.uplink.SameBeat(m.From, m.Hops, m.Load):
+	case current && !timing.IsLossy(n.net.Link(m.From)) && n.uplink.SameBeat(m.From, m.Hops):
 		n.send(old, message.Detach, message.Moved)
 		n.reporter.Pager.Acknowledge(m.Digest)
 		n.report()

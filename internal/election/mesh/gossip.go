@@ -43,7 +43,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 		n.net.Send(m.From, message.Heartbeat, n.out.Heartbeat(n.leaderStance(0), &n.past.farewell, message.Beat{}))
 	}
 	switch {
-	case m.Trust == claim.Fresh && theirs.Phase == claim.Reigning:
+	case showsLeader(m):
 		n.meetLeader(m)
 	case q.Shares(theirs):
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
@@ -144,7 +144,7 @@ func (n *node) measureFirst() election.Time {
 
 func (n *node) discover() election.Time {
 	in := discovery.Island{
-		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Measured: n.meter.Guessed(),
+		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Answered: n.meter.Guessed(),
 	}
 	if in.Settled {
 		in.Size = n.claim.Size

@@ -21,7 +21,7 @@ func (n *node) inquire() election.Time {
 		return never
 	}
 	if q.Active() && n.now >= q.ExpiresAt() {
-		n.leaveInquiry()
+		n.detachFromInquiry()
 		if q.Abandon(q.Claim.Mark); n.state == following {
 			n.detector.Expect(n.detector.HeardAt(), n.now)
 		}
@@ -36,8 +36,7 @@ func (n *node) inquire() election.Time {
 		if at := n.silentAt(0); n.now < at {
 			return min(due, at)
 		}
-		n.giveUp(claim.PortClosed)
-		if n.takeOver("this node was next in line", 1); n.state == leading {
+		if n.bury(claim.PortClosed); n.state == leading {
 			return never
 		}
 	}
@@ -85,7 +84,6 @@ func (n *node) scout() election.Time {
 		return min(at, never-n.pace.Grace()) + n.pace.Grace()
 	}
 	n.concludeCanvass()
-	n.inquiry.End()
 	n.giveUp(claim.NoCause)
 	return n.turn.at
 }
@@ -118,7 +116,7 @@ func (n *node) onCandidate(m *message.Message) {
 // join answers to the sender's candidate from now on.
 func (n *node) join(m *message.Message) {
 	q, c, link := &n.inquiry, &m.Claim, n.net.Link(m.From)
-	former, role := slices.Collect(q.Neighbours), inquiry.Member
+	former, role := slices.Collect(q.Edges), inquiry.Member
 	if q.Role == inquiry.Candidate {
 		n.story.outranked(c.ID)
 	}
@@ -127,13 +125,13 @@ func (n *node) join(m *message.Message) {
 	}
 	q.Begin(n.now, role, c, m.From, m.Hops+1)
 	n.setPace()
-	q.Prolong(n.now + n.pace.Overdue(m.Load, election.Link{RoundTrip: link.RoundTrip}))
+	q.ExpireAt(n.now + n.pace.Overdue(m.Load, election.Link{RoundTrip: link.RoundTrip}))
 	n.turn.at, n.turn.first = n.now+n.pace.Retort(n.place(), link), false
 	if n.state == following {
 		n.detector.Hurry(n.lateAt())
 		n.turn.at = max(n.turn.at, n.lateAt())
 		if m.From == n.uplink.Parent {
-			n.detector.Clear()
+			n.detector.Waive()
 		}
 	}
 	if role == inquiry.Member {
@@ -177,7 +175,7 @@ func (n *node) onOwnCandidate(m *message.Message) {
 		}
 	}
 	if fromParent && m.Hops < q.Hops && (m.Proved || q.Role == inquiry.Listener) {
-		q.Prolong(n.now + n.pace.Overdue(m.Load, n.net.Link(m.From)))
+		q.ExpireAt(n.now + n.pace.Overdue(m.Load, n.net.Link(m.From)))
 	}
 	switch {
 	case m.Has(message.Quiet):
@@ -199,7 +197,7 @@ func (n *node) relayQuestion() {
 	q.Replies.Expire(n.pace.Lagged(n.now))
 	for child := range q.Replies.Children {
 		f := message.Fed | message.Counted
-		if r := q.Replies.Report(child); n.now-r.At > n.pace.Grace() || (r.Waiting || r.Seq < q.Round) && n.now-r.At > n.pace.Timeout(n.net.Link(child)) {
+		if r := q.Replies.Report(child); n.now-r.At > n.pace.Grace() || (r.Waiting || r.Seq < q.Since) && n.now-r.At > n.pace.Timeout(n.net.Link(child)) {
 			f |= message.Asking
 		}
 		n.net.Send(child, message.Heartbeat, n.question(f))
@@ -217,7 +215,7 @@ func (n *node) assist() election.Time {
 		q.Owed = q.Owed || timing.IsLossy(n.net.Link(q.Parent)) // the parent may have a leader by now, whose beats were lost
 	}
 	patience := n.patience()
-	if n.relieved() || n.uplink.Hops > 1 && n.detector.Cleared() {
+	if n.relieved() || n.uplink.Hops > 1 && n.detector.Waived() {
 		patience = 0 // another node's check is what counts
 	}
 	readyAt := max(q.ReadyAt(), n.silentAt(patience), n.rivalUntil())
@@ -242,16 +240,16 @@ func (n *node) replies(waiting bool) members.Summary {
 	q, own := &n.inquiry, members.Summary{Waiting: waiting}
 	if q.Role == inquiry.Member && n.canLead() {
 		own.Best[0] = n.rank()
-		if n.outranksCandidate() || q.Claim.Cause == claim.TooSmall && n.mayStand() && n.mayLead(q.Claim.Size) {
+		if n.outranksCandidate() || q.Claim.Cause == claim.TooSmall && n.mayStand() && n.bigEnough(q.Claim.Size) {
 			own.Challenger = n.rank()
 		}
 	}
-	return q.Replies.Summarise(n.ID, own, q.Round)
+	return q.Replies.Summarise(n.ID, own, q.Since)
 }
 
 // endInquiry leaves the inquiry for a leader, whose beat its tree is owed.
 func (n *node) endInquiry() {
-	for peer := range n.inquiry.Neighbours {
+	for peer := range n.inquiry.Edges {
 		if n.owe(peer); peer != n.inquiry.Parent {
 			n.children.Feed(peer, n.now+n.pace.Grace())
 		}
@@ -259,9 +257,9 @@ func (n *node) endInquiry() {
 	n.inquiry.End()
 }
 
-// leaveInquiry tells this node's parent and children in the inquiry not to count on it.
-func (n *node) leaveInquiry() {
-	for peer := range n.inquiry.Neighbours {
+// detachFromInquiry tells this node's parent and children in the inquiry not to count on it.
+func (n *node) detachFromInquiry() {
+	for peer := range n.inquiry.Edges {
 		n.net.Send(peer, message.Detach, n.out.Stance(n.inquiryStance(0), &n.inquiry.Claim.Head))
 	}
 }

@@ -31,7 +31,7 @@ type reign struct {
 func (n *node) takeOver(how string, known int) {
 	switch {
 	case !n.mayStand():
-	case n.mayLead(known):
+	case n.bigEnough(known):
 		n.beginReign(how, n.inheritance(n.expected()))
 	default:
 		n.turn.at = n.now
@@ -54,7 +54,7 @@ func (n *node) beginReign(how string, c claim.Claim) {
 	}
 	n.endInquiry()
 	everybody := n.everybody()
-	n.term++
+	n.term = min(n.term+1, message.MaxCounter)
 	n.meter.Inherit(n.now, n.claim.Cost)
 	c.Cost = n.claim.Cost
 	c.Boot, c.Phase, c.Term, c.Cause, c.Beat, c.Meta = n.Boot, claim.Reigning, n.term, n.claim.Cause, n.Beat, n.Meta
@@ -75,7 +75,7 @@ func (n *node) beginReign(how string, c claim.Claim) {
 	if !n.pace.Wide() {
 		n.net.Multicast(message.Heartbeat, n.heartbeat(0, 0))
 	}
-	copies = max(min(copies, timing.Fit(n.pace.Slack(), n.pace.Price(len(everybody))/2+1, copies)), 1)
+	copies = max(timing.Fit(n.pace.Slack(), n.pace.Price(len(everybody))/2+1, copies), 1)
 	for range copies {
 		n.relay(false)
 	}
@@ -85,8 +85,11 @@ func (n *node) beginReign(how string, c claim.Claim) {
 func (n *node) advance() {
 	c := &n.claim
 	n.seq++
-	if c.Seq, c.Rank = n.seq, n.rank(); n.meter.Measured() {
+	if c.Seq = n.seq; n.meter.Measured() {
 		c.Cost = n.pace.NotableCost()
+	}
+	if n.reign.contest.Key(n.now).Tally == 0 { // the rank breaks a tie between keys, so it is frozen with them
+		c.Rank = n.rank()
 	}
 	c.Key, c.Census = n.reign.contest.Key(n.now), n.reign.contest.Census()
 	n.reign.sentAt = n.now
@@ -164,7 +167,7 @@ func (n *node) traffic(size int) timing.Traffic {
 // isTooSmall waits for as long as a branch may be looking for a new parent.
 func (n *node) isTooSmall(island members.Summary) bool {
 	r := &n.reign
-	if n.mayLead(island.Size) {
+	if n.bigEnough(island.Size) {
 		r.shortSince = never
 		return false
 	}

@@ -37,7 +37,7 @@ func (n *node) deliverRequest(c *claim.Claim) error {
 func (n *node) carryLease() election.Time {
 	n.informLease()
 	for round := 0; round < maxRoundsAtOnce && n.state == leading && n.Lease.WantsRound(); round++ {
-		if at := n.reign.sentAt + n.pace.RoundGap(); n.now < at {
+		if at := n.reign.sentAt + n.pace.LeaseGap(); n.now < at {
 			return min(at, n.Lease.Deadline())
 		}
 		n.publish(n.subtree())

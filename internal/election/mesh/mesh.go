@@ -133,7 +133,10 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 		n.term = max(n.term, m.Claim.Term)
 		n.noteLink(m.From)
 	}
-	n.noteProgress(m)
+	if n.noteLeader(m); m.Proved {
+		n.noteParent(m)
+		n.noteReply(m)
+	}
 	return n.dispatch(m)
 }
 
@@ -205,6 +208,7 @@ func (n *node) setPace() {
 	if p.Cost = n.meter.Cost(p.Beat); n.state != leading {
 		p.Cost = max(p.Cost, n.claim.Cost)
 	}
+	p.Size = min(p.Size, MaxPeers) // so that no price overflows
 	n.pace = p
 }
 

@@ -30,7 +30,7 @@ func (n *node) onReport(m *message.Message) error {
 		if m.From != n.inquiry.Parent {
 			r := n.readReport(m)
 			if timing.IsWeak(n.net.Link(m.From)) {
-				r.Waiting, r.Seq = false, max(r.Seq, n.inquiry.Round)
+				r.Waiting, r.Seq = false, max(r.Seq, n.inquiry.Since)
 			}
 			n.inquiry.Replies.Take(m.From, r, members.Page{})
 		}
@@ -57,7 +57,7 @@ func (n *node) onDetach(m *message.Message) {
 	switch r, h := n.members.Report(m.From), &m.Claim.Head; {
 	case n.inquiry.Concerns(h):
 		if n.inquiry.Replies.Drop(m.From); m.From == n.inquiry.Parent {
-			n.inquiry.Prolong(n.now)
+			n.inquiry.ExpireAt(n.now)
 		}
 	case h.Phase == claim.Standing:
 	case n.shares(h) && r != nil && (h.Seq < r.Seq || h.Seq == r.Seq && m.Hops > r.Hops): // it has come back since
@@ -66,7 +66,7 @@ func (n *node) onDetach(m *message.Message) {
 		n.children.Release(m.From, n.now+n.pace.Grace())
 	default:
 		n.disown(m.From)
-		if m.Trust == claim.Fresh && h.Phase == claim.Reigning {
+		if showsLeader(m) {
 			n.meetLeader(m)
 		}
 	}
@@ -112,7 +112,7 @@ func (n *node) reportOnBeat(m *message.Message, link election.Link, moved bool) 
 	if !m.Multicast {
 		n.reporter.Pager.Acknowledge(m.Digest)
 	}
-	short := !n.mayLead(n.claim.Size) // the leader steps down unless more nodes report
+	short := !n.bigEnough(n.claim.Size) // the leader steps down unless more nodes report
 	copies := n.reporter.OnBeat(n.now, n.pace, members.Acknowledgement{
 		Link: link, Load: m.Load, Heard: m.Heard, ByMulticast: m.Multicast, HearsMulticast: n.uplink.Multicast(),
 		Counted: m.Multicast || m.Has(message.Counted), Moved: moved,
@@ -177,7 +177,7 @@ func (n *node) reviewSoon() { n.reporter.ReviewBy(n.now + n.reviewDelay()) }
 
 // reviewDelay gathers several changes below into one report.
 func (n *node) reviewDelay() time.Duration {
-	return max(n.pace.Moment(), min(n.pace.Round(), n.pace.Beat))
+	return max(n.pace.Moment(), min(n.pace.Exchange(), n.pace.Beat))
 }
 
 // reviewSubtree acts on a change below this node ahead of the next routine report or beat.

@@ -27,7 +27,7 @@ func (n *node) meetRival(m *message.Message) {
 	}
 	sighting := merge.Sighting{Peer: m.From, Rival: rival, Hops: m.Hops, Heard: m.Heard, Link: n.net.Link(m.From)}
 	news, held, ok := n.border.Touch(n.now, sighting, n.claim.Tier, n.pace)
-	if !ok {
+	if !ok || rival.Tier > n.claim.Tier && !n.border.Beating() { // a tier needs no key to win
 		return
 	}
 	if n.state == following {

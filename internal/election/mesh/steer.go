@@ -28,13 +28,13 @@ func (n *node) canLead() bool { return n.fitness.eligible && !n.Witness }
 
 func (n *node) mayStand() bool { return n.canLead() && n.now >= n.fitness.asideUntil }
 
-// mayLead reports that an island of this size is large enough. In majority mode the lease decides that.
-func (n *node) mayLead(size int) bool { return n.Lease != nil || size >= n.MinIsland }
+// bigEnough reports that an island of this size is large enough. In majority mode the lease decides that.
+func (n *node) bigEnough(size int) bool { return n.Lease != nil || size >= n.MinIsland }
 
 // outranksLeader reports that this follower ranks high enough to take its leader's place.
 func (n *node) outranksLeader() bool {
 	better := n.Tier > n.claim.Tier || n.Preempt && n.Tier == n.claim.Tier && n.Priority > n.claim.Priority
-	return better && n.state == following && n.canLead() && n.mayLead(n.claim.Size)
+	return better && n.state == following && n.canLead() && n.bigEnough(n.claim.Size)
 }
 
 func (n *node) aspires() bool { return n.outranksLeader() && !n.fitness.resigned }
@@ -222,7 +222,7 @@ func (n *node) Leave(now election.Time) {
 	if n.state == following {
 		n.send(n.uplink.Parent, message.Detach, 0)
 	}
-	n.leaveInquiry()
+	n.detachFromInquiry()
 	n.settle()
 }
 

@@ -10,14 +10,14 @@ import (
 	"github.com/doyen/doyen/internal/election/mesh/timing"
 )
 
-// Detector watches the link to the parent. Once a beat is late it probes, and any word from the parent
-// wipes the evidence. It counts probes that were really sent, so a node's own stall proves nothing.
+// Detector watches the link to the parent. Once a beat is late it probes, and a beat or the parent's
+// vouching wipes the evidence. It counts probes that were really sent, so a node's own stall proves nothing.
 type Detector struct {
 	heardAt  election.Time // the leader was last known to be alive
 	probeAt  election.Time
 	checking bool
 	sent     []election.Time // probes since the parent last spoke
-	cleared  bool
+	waived   bool
 }
 
 // Expect starts the wait for the next beat. The first probe is due at probeAt.
@@ -65,7 +65,7 @@ const maxEvidence = 1024
 
 // NextProbe is when the next probe is due.
 func (d *Detector) NextProbe(plan timing.Probing) election.Time {
-	if d.cleared || !plan.Persist && len(d.sent) >= plan.Needed {
+	if d.waived || !plan.Persist && len(d.sent) >= plan.Needed {
 		return election.Never
 	}
 	return d.probeAt
@@ -80,19 +80,19 @@ func (d *Detector) Vouch(until election.Time) {
 	}
 }
 
-// Clear takes the parent's word that it lacks the beat too, and that nobody need wait for it here.
-func (d *Detector) Clear() { d.cleared = true }
+// Waive takes the parent's word that it lacks the beat too, and that nobody need wait for it here.
+func (d *Detector) Waive() { d.waived = true }
 
 // SilentAt is when the verdict falls if nothing more is heard, or Never while evidence is lacking.
 func (d *Detector) SilentAt(plan timing.Probing, patience time.Duration) election.Time {
 	switch {
-	case !d.checking || !d.cleared && len(d.sent) < plan.Needed:
+	case !d.checking || !d.waived && len(d.sent) < plan.Needed:
 		return election.Never
-	case d.cleared || plan.Needed == 0:
+	case d.waived || plan.Needed == 0:
 		return d.heardAt + patience
 	}
 	return max(d.heardAt+patience, d.sent[plan.Needed-1]+plan.Allowance)
 }
 
-// Cleared reports that the parent has given that word.
-func (d *Detector) Cleared() bool { return d.cleared }
+// Waived reports that the parent has given that word.
+func (d *Detector) Waived() bool { return d.waived }

@@ -150,7 +150,7 @@ func TestAStrayVouchDoesNotPutOffACheck(t *testing.T) {
 func TestAParentThatLacksTheBeatTooEndsTheProbesButNotThePatience(t *testing.T) {
 	c := newChild(t)
 	c.waits(late)
-	c.Clear()
+	c.Waive()
 	c.waits(patience - late - 1)
 	c.stillTrusts()
 	c.waits(1)

@@ -62,8 +62,11 @@ func (d *Discovery) Heard(peer string) bool {
 	return true
 }
 
-// Greeted notes an answer to a greeting.
+// Greeted notes an answer to a greeting of the first lap.
 func (d *Discovery) Greeted(entries int) {
+	if d.sweep == 0 {
+		return
+	}
 	if d.answered++; d.Dense(entries) {
 		d.sweep = 0
 	}
@@ -99,7 +102,7 @@ type Island struct {
 	Entries       int  // in the address book
 	Beat          time.Duration
 	LeastGap      time.Duration // that the channel allows
-	Measured      bool          // that gap rests on an answer
+	Answered      bool          // some peer has answered, so that gap is more than a blind guess
 }
 
 // NextAt is when the next try is due.
@@ -115,7 +118,7 @@ func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
 	switch {
 	case !d.begun, d.sweep > 0 && d.tried == 0: // even with an empty book, as the first beacon follows the first try
 		return d.lastAt
-	case d.sweep > 0 && !in.Measured:
+	case d.sweep > 0 && !in.Answered:
 		gap = in.Beat / time.Duration(2*d.tried) // slow start: the channel may be narrow, and all may be starting
 	case d.sweep > 0:
 		// A greeting that nobody answers is one packet and not four. The first few are taken to be answered.

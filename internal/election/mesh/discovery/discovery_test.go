@@ -33,7 +33,7 @@ type try struct {
 func newSeeker(entries, missing int, seed uint64) *seeker {
 	return &seeker{
 		Discovery: discovery.New(0, entries, seed), skip: func(int) bool { return false },
-		island: discovery.Island{Size: 3, Missing: missing, Settled: true, Entries: entries, Beat: beat, LeastGap: beat / 100, Measured: true},
+		island: discovery.Island{Size: 3, Missing: missing, Settled: true, Entries: entries, Beat: beat, LeastGap: beat / 100, Answered: true},
 	}
 }
 
@@ -166,7 +166,7 @@ func TestALossIsNotAnsweredByEveryNodeAtOnce(t *testing.T) {
 
 func TestTheFirstLapStartsSlowlyOnAnUnknownChannel(t *testing.T) {
 	known, unknown := newSeeker(30, 30, 1), newSeeker(30, 30, 1)
-	unknown.island.Measured = false
+	unknown.island.Answered = false
 	if quick, slow := known.gap(), unknown.gap(); slow <= quick {
 		t.Errorf("the gap is %v, and %v on a channel that is known to be wide", slow, quick)
 	}

@@ -33,10 +33,10 @@ const (
 type Campaign struct {
 	Expected int // nodes that the last leader left behind, or zero if that is not known
 
-	stage   stage
-	since   election.Time
-	largest int           // island so far
-	grewAt  election.Time // when it last grew
+	stage    stage
+	since    election.Time
+	lastSize int           // of the island
+	grewAt   election.Time // when it last grew
 }
 
 // Facts are what a candidate knows as it reviews its campaign.
@@ -48,13 +48,13 @@ type Facts struct {
 	Greeting        bool          // the candidate has yet to try some addresses, so the island may still grow
 	SampleFor       time.Duration // how long to wait for the sample's first answer before all are told
 	SlowFor         time.Duration // and before a search begins, as it may be slow and not lost
-	QuietFor        time.Duration // how long the island must have stopped growing
+	StableFor       time.Duration // how long the island must have stopped growing
 	SureAt          election.Time // when this node's own check ends
 }
 
 // NewCampaign starts with the sample.
 func NewCampaign(now election.Time, expected int) Campaign {
-	return Campaign{Expected: expected, since: now, grewAt: now, largest: 1}
+	return Campaign{Expected: expected, since: now, grewAt: now, lastSize: 1}
 }
 
 // Age is for how long the candidate has stood.
@@ -65,10 +65,10 @@ func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 
 // Review returns the next step. If that is to wait, it also says until when, unless news comes first.
 func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, election.Time) {
-	if f.Island.Size > c.largest || f.Greeting {
+	if f.Island.Size > c.lastSize || f.Greeting {
 		c.grewAt = now
 	}
-	c.largest = f.Island.Size
+	c.lastSize = f.Island.Size
 	heard := f.Island.Size > 1
 	complete := max(f.Island.Size, 1+q.Canvass.joined) >= f.Enough || c.Quiet() && heard && q.Canvass.allAnswered()
 	var at election.Time
@@ -98,7 +98,7 @@ func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, electio
 	if f.Island.Waiting {
 		return Wait, election.Never
 	}
-	if at = max(at, f.SureAt, c.grewAt+f.QuietFor); now < at {
+	if at = max(at, f.SureAt, c.grewAt+f.StableFor); now < at {
 		return Wait, at
 	}
 	return Win, now

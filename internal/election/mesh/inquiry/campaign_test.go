@@ -167,7 +167,7 @@ func TestOnAWideChannelALateAnswerLeadsToTheRollCallAfterAll(t *testing.T) {
 
 func TestAnIslandOfUnknownSizeMustFirstStopGrowing(t *testing.T) {
 	c := stand(t, 9)
-	c.facts.QuietFor = 3 * beat
+	c.facts.StableFor = 3 * beat
 	c.decides(inquiry.CallRoll)
 	c.decides(inquiry.Search)
 	c.waits(2 * beat)

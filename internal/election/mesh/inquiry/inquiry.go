@@ -33,7 +33,7 @@ type Inquiry struct {
 	Claim   claim.Claim // the candidate's
 	Parent  string
 	Hops    int
-	Round   uint64 // the beat since which answers count: the first, or the first that called for a search
+	Since   uint64 // the beat since which answers count: the first, or the first that called for a search
 	Canvass Canvass
 	Replies members.Table
 	Owed    bool // the parent has asked for a report
@@ -63,7 +63,7 @@ func (q *Inquiry) Prefers(h *claim.Head, proved bool) bool {
 
 // Begin takes up a role, in place of any other.
 func (q *Inquiry) Begin(now election.Time, role Role, c *claim.Claim, parent string, hops int) {
-	q.Role, q.Parent, q.Hops, q.Round = role, parent, hops, c.Seq
+	q.Role, q.Parent, q.Hops, q.Since = role, parent, hops, c.Seq
 	q.Replies, q.expiresAt, q.heldUntil = members.Table{}, election.Never, now
 	q.Claim.CopyFrom(c)
 	q.RepeatAt = now + c.Beat
@@ -81,12 +81,12 @@ func (q *Inquiry) Update(now election.Time, c *claim.Claim) (newRound bool) {
 
 // NewRound discounts the answers so far.
 func (q *Inquiry) NewRound(now election.Time, seq uint64) {
-	q.Round = seq
+	q.Since = seq
 	q.Canvass.Begin(now)
 }
 
-// Prolong holds back for the candidate until the given time.
-func (q *Inquiry) Prolong(until election.Time) { q.expiresAt = until }
+// ExpireAt holds back for the candidate until the given time.
+func (q *Inquiry) ExpireAt(until election.Time) { q.expiresAt = until }
 
 // ExpiresAt is when a candidate that has fallen silent is given up.
 func (q *Inquiry) ExpiresAt() election.Time { return q.expiresAt }
@@ -97,8 +97,8 @@ func (q *Inquiry) Hold(until election.Time) { q.heldUntil = max(q.heldUntil, unt
 // ReadyAt is when this node will have heard out every peer that it had to.
 func (q *Inquiry) ReadyAt() election.Time { return max(q.Canvass.DoneAt(), q.heldUntil) }
 
-// Neighbours lists the node's parent and children in the inquiry's tree. Whatever ends the inquiry here must reach them.
-func (q *Inquiry) Neighbours(yield func(string) bool) {
+// Edges lists the node's parent and children in the inquiry's tree. Whatever ends the inquiry here must reach them.
+func (q *Inquiry) Edges(yield func(string) bool) {
 	if q.Role < Member || q.Role == Member && !yield(q.Parent) {
 		return
 	}

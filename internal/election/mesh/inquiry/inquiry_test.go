@@ -60,8 +60,8 @@ func TestASearchDiscountsTheAnswersOnce(t *testing.T) {
 	for i, searching := range []bool{false, true, true} {
 		q.Canvass.Answered(0, "peer", true)
 		c.Seq, c.Searching = c.Seq+1, searching
-		if first := i == 1; q.Update(0, c) != first || q.Canvass.Lists("peer") == first || (q.Round == c.Seq) != first {
-			t.Errorf("after beat %d, answers count from beat %d", c.Seq, q.Round)
+		if first := i == 1; q.Update(0, c) != first || q.Canvass.Lists("peer") == first || (q.Since == c.Seq) != first {
+			t.Errorf("after beat %d, answers count from beat %d", c.Seq, q.Since)
 		}
 	}
 }
@@ -71,10 +71,10 @@ func TestTheEndOfAnInquiryMustReachItsWholeTree(t *testing.T) {
 		var q inquiry.Inquiry
 		q.Begin(0, role, question(1), "parent", 1)
 		q.Replies.Take("child", members.Report{}, members.Page{})
-		if got := slices.Collect(q.Neighbours); !slices.Equal(got, want) {
+		if got := slices.Collect(q.Edges); !slices.Equal(got, want) {
 			t.Errorf("role %d must tell %v, want %v", role, got, want)
 		}
-		if q.End(); q.Active() || slices.Collect(q.Neighbours) != nil {
+		if q.End(); q.Active() || slices.Collect(q.Edges) != nil {
 			t.Errorf("role %d outlives the inquiry", role)
 		}
 	}

@@ -15,6 +15,9 @@ import (
 // MaxSize bounds a count, so that no sum overflows.
 const MaxSize = 1 << 20
 
+// maxNames bounds the names kept for one child. It is the size of the largest group.
+const maxNames = 10_000
+
 // Summary describes a subtree.
 type Summary struct {
 	Size, Depth int
@@ -100,7 +103,7 @@ func (t *Table) Take(child string, r Report, page Page) (news bool) {
 	if r.Size == 1 {
 		page = Page{Last: true}
 	}
-	if below := page.applyTo(b.below); !slices.Equal(below, b.below) {
+	if below := page.applyTo(b.below); len(below) <= maxNames && !slices.Equal(below, b.below) {
 		b.below, b.digest, t.names, news = below, digestOf(below), nil, true
 	}
 	b.paging = len(page.Names) > 0 && !page.Last

@@ -65,6 +65,9 @@ func morePressing(a, b *claim.Head, tier int) bool {
 	return a.Tier > b.Tier || a.Tier == b.Tier && Compare(a, b) > 0
 }
 
+// Beating reports that the rival has shown itself alive since the link came up.
+func (b *Border) Beating() bool { return b.beating }
+
 // Peer is the node across the border, or empty.
 func (b *Border) Peer() string { return b.peer }
 

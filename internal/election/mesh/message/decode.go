@@ -27,7 +27,7 @@ func (m *Message) Decode(from election.Message, ids Interner) error {
 		m.Train, m.Index = r.Uvarint(math.MaxUint64), r.Int(math.MaxInt8)
 		return r.Err()
 	}
-	m.Stance = Stance{Flags: Flags(r.Uvarint(maxCounter)), Trust: claim.Trust(r.Int(int(claim.Fresh))), Hops: r.Int(MaxHops)}
+	m.Stance = Stance{Flags: Flags(r.Uvarint(MaxCounter)), Trust: claim.Trust(r.Int(int(claim.Fresh))), Hops: r.Int(MaxHops)}
 	if m.Has(Eligible) {
 		m.Sender = claim.Rank{ID: m.From, Tier: r.Int(election.MaxTier), Priority: r.Int(election.MaxPriority)}
 	}
@@ -70,7 +70,7 @@ func (r *reader) id(id *string) {
 }
 
 func (r *reader) mark() (m claim.Mark) {
-	if m.Seq = r.Uvarint(maxCounter); m.Seq != 0 {
+	if m.Seq = r.Uvarint(MaxCounter); m.Seq != 0 {
 		m.Boot = election.Boot(r.Uint64())
 	}
 	return m
@@ -87,7 +87,7 @@ func (r *reader) head(h *claim.Head) {
 	h.Mark = r.mark()
 	r.rank(&h.Rank)
 	h.Phase = claim.Phase(r.Int(int(claim.Retired)))
-	h.Term = r.Uvarint(maxCounter)
+	h.Term = r.Uvarint(MaxCounter)
 	h.Succeeds = r.mark()
 	h.Holding = r.bool()
 	h.Tally = r.Int(members.MaxSize)
@@ -98,7 +98,7 @@ func (r *reader) claim(c *claim.Claim) {
 	c.Beat = r.duration(MaxBeat)
 	c.Size, c.Depth = r.Int(members.MaxSize), r.Int(MaxHops)
 	c.Lag = r.duration(MaxLag)
-	c.Census = r.Uvarint(maxCounter)
+	c.Census = r.Uvarint(MaxCounter)
 	for i := range c.Successors {
 		r.id(&c.Successors[i])
 	}
@@ -125,7 +125,7 @@ func (r *reader) summary(s *members.Summary) {
 		r.rank(&s.Best[i])
 	}
 	r.rank(&s.Challenger)
-	s.Census = r.Uvarint(maxCounter)
+	s.Census = r.Uvarint(MaxCounter)
 	s.Tally = r.Int(members.MaxSize)
 }
 

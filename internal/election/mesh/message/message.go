@@ -58,7 +58,7 @@ const (
 	MaxLag      = 1000 * time.Hour
 	MaxBeat     = time.Hour
 	minBeat     = time.Millisecond
-	maxCounter  = 1 << 62
+	MaxCounter  = 1 << 62
 	maxDuration = 1 << 60
 	maxExtra    = 32
 )

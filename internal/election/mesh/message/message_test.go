@@ -168,7 +168,7 @@ func TestTheLargestMessagesFit(t *testing.T) {
 	top := claim.Rank{ID: id, Tier: election.MaxTier, Priority: election.MaxPriority}
 	stance := Stance{Flags: extended - 1, Trust: claim.Fresh, Hops: MaxHops, Sender: top}
 	largest := claim.Head{
-		Mark: claim.Mark{Boot: 1, Seq: maxCounter}, Rank: top, Phase: claim.Retired, Term: maxCounter, Succeeds: claim.Mark{Boot: 2, Seq: maxCounter},
+		Mark: claim.Mark{Boot: 1, Seq: MaxCounter}, Rank: top, Phase: claim.Retired, Term: MaxCounter, Succeeds: claim.Mark{Boot: 2, Seq: MaxCounter},
 		Holding: true, Key: claim.Key{Tally: members.MaxSize, Reign: maxDuration},
 	}
 	var w Writer
@@ -178,13 +178,13 @@ func TestTheLargestMessagesFit(t *testing.T) {
 		}
 	}
 	check(Heartbeat, w.Heartbeat(stance, &claim.Claim{
-		Head: largest, Beat: MaxBeat, Size: members.MaxSize, Depth: MaxHops, Lag: MaxLag, Census: maxCounter,
+		Head: largest, Beat: MaxBeat, Size: members.MaxSize, Depth: MaxHops, Lag: MaxLag, Census: MaxCounter,
 		Successors: [claim.Line]string{id, id, id}, Meta: strings.Repeat("m", election.MaxMeta), Cause: math.MaxUint8, Heir: id,
 		Request: make([]byte, election.MaxRequest), Cost: MaxBeat, Future: make([]byte, maxExtra-6),
 	}, Beat{Load: MaxLag, Age: MaxLag, Digest: math.MaxUint32}))
 	check(Report, w.Report(stance, &largest, &members.Summary{
 		Size: members.MaxSize, Depth: MaxHops, Lag: MaxLag, Lossy: true, Best: [claim.Line]claim.Rank{top, top, top}, Challenger: top,
-		Census: maxCounter, Tally: members.MaxSize,
+		Census: MaxCounter, Tally: members.MaxSize,
 	}, make([]byte, election.MaxAnswer), func(int) members.Page { return members.Page{} }))
 }
 

@@ -39,15 +39,15 @@ func (p Pace) Turn(place int, l election.Link) time.Duration {
 	if place == 0 {
 		return 0
 	}
-	return logScale(place, 6*p.Moment()+min(l.RoundTrip, p.allowance(l))) + min(p.Round()/2, p.Beat)
+	return logScale(place, 6*p.Moment()+min(l.RoundTrip, p.leaderAllowance(l))) + min(p.Exchange()/2, p.Beat)
 }
 
 // FirstTurn is the turn in a group that is starting, where a node must greet its peers before they can hear it.
-func (p Pace) FirstTurn(place int) time.Duration { return logScale(place, 6*p.Moment()+3*p.Round()) }
+func (p Pace) FirstTurn(place int) time.Duration { return logScale(place, 6*p.Moment()+3*p.Exchange()) }
 
 // Retort is the turn of a node that outranks the candidate. The candidate waits for it, so it is short.
 func (p Pace) Retort(place int, l election.Link) time.Duration {
-	return logScale(place, p.Moment()+l.RoundTrip+min(p.Round(), p.Beat))
+	return logScale(place, p.Moment()+l.RoundTrip+min(p.Exchange(), p.Beat))
 }
 
 // logScale is step × log₂(1 + n), with straight lines between the powers of two.
@@ -57,29 +57,29 @@ func logScale(n int, step time.Duration) time.Duration {
 }
 
 // SampleFor is how long a candidate waits for a first answer before it tells everybody to hold back.
-func (p Pace) SampleFor(l election.Link) time.Duration { return p.Beat/4 + p.allowance(l) }
+func (p Pace) SampleFor(l election.Link) time.Duration { return p.Beat/4 + p.leaderAllowance(l) }
 
 // Timeout is how long a question waits for its answer before it is asked again.
 func (p Pace) Timeout(l election.Link) time.Duration {
-	return Allowance(l) + p.Moment() + max(min(p.Round(), p.Beat), p.Backlog)
+	return Allowance(l) + p.Moment() + max(min(p.Exchange(), p.Beat), p.Backlog)
 }
 
 // NextWord is how soon a peer that speaks in every beat will have been heard again.
 func (p Pace) NextWord(l election.Link) time.Duration { return p.Beat + p.Timeout(l) }
 
-// Quiet is how long an island of unknown size must have stopped growing before its candidate wins. A group's
+// Stable is how long an island of unknown size must have stopped growing before its candidate wins. A group's
 // first election waits longer for missing peers, which may be starting too. A short beat does not bring a
 // distant peer's first answer any sooner.
-func (p Pace) Quiet(ownBeat, patience, lag time.Duration, lossy, starting bool) time.Duration {
+func (p Pace) Stable(ownBeat, patience, lag time.Duration, lossy, starting bool) time.Duration {
 	drained := p.Backlog - p.Queue // the lag was measured behind a queue that has since shortened
-	quiet := max(patience, 2*ownBeat) + 2*max(lag-drained, 0)
+	stable := max(patience, 2*ownBeat) + 2*max(lag-drained, 0)
 	if starting {
-		quiet = max(quiet+graceBeats*ownBeat, 500*time.Millisecond)
+		stable = max(stable+graceBeats*ownBeat, 500*time.Millisecond)
 	}
 	if lossy {
-		quiet *= 2
+		stable *= 2
 	}
-	return quiet
+	return stable
 }
 
 // HeadStart is the time that a named heir gets to be heard by a whole island with this lag.

@@ -40,8 +40,8 @@ func (p Pace) AnswerGap() (gap, burst time.Duration) {
 	return p.Beat / (2 * maxRate), p.Moment()
 }
 
-// RoundGap is the least time between two rounds of the lease. It leaves a third of the channel free.
-func (p Pace) RoundGap() time.Duration { return min(max(p.Round()*3/2, p.congestion()), p.Beat) }
+// LeaseGap is the least time between two rounds of the lease. It leaves a third of the channel free.
+func (p Pace) LeaseGap() time.Duration { return min(max(p.Exchange()*3/2, p.congestion()), p.Beat) }
 
 // Fit is how many packets go in a span of time, up to a limit.
 func Fit(span, gap time.Duration, limit int) int { return int(min(span/gap, time.Duration(limit))) }

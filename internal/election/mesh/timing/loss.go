@@ -108,9 +108,9 @@ func (p Probing) Takes() time.Duration {
 // default patience with probes, which on a wide link rules out loss that has only just begun. On a narrow one
 // the inquiry needs that time, and two probes must do.
 func (p Pace) Thorough(l election.Link, senders int) Probing {
-	plan := Probing{Persist: true, First: 2 * p.Moment(), Least: p.Gap(senders), Allowance: p.allowance(l)}
+	plan := Probing{Persist: true, First: 2 * p.Moment(), Least: p.Gap(senders), Allowance: p.leaderAllowance(l)}
 	fit := 0
-	for spent := 2 * p.Round(); spent < 11*p.Moment() && fit < suddenLossProbes; spent += max(plan.First/time.Duration(fit), plan.Least) {
+	for spent := 2 * p.Exchange(); spent < 11*p.Moment() && fit < suddenLossProbes; spent += max(plan.First/time.Duration(fit), plan.Least) {
 		fit++
 	}
 	plan.Needed = max(fit, attempts(pessimistic(Loss(l)), falseAlarm))
@@ -124,7 +124,7 @@ func (p Pace) Thorough(l election.Link, senders int) Probing {
 // that its own link is not the last one left. On a clean link the missing beat has shown that already.
 // On a narrow link only a sample of so many nodes is asked.
 func (p Pace) Light(l election.Link, sample int) Probing {
-	plan := Probing{First: 2 * p.Moment(), Least: p.Gap(p.Size), Allowance: p.allowance(l)}
+	plan := Probing{First: 2 * p.Moment(), Least: p.Gap(p.Size), Allowance: p.leaderAllowance(l)}
 	if !p.Wide() {
 		plan.Least = p.Gap(sample)
 	}
@@ -136,5 +136,5 @@ func (p Pace) Light(l election.Link, sample int) Probing {
 
 // Hasty is for a leader whose port has closed: an eighth of a beat of probes, on a link that is prompt.
 func (p Pace) Hasty(l election.Link) Probing {
-	return Probing{Needed: maxRate / 8, Least: p.Gap(1), Allowance: p.allowance(l)}
+	return Probing{Needed: maxRate / 8, Least: p.Gap(1), Allowance: p.leaderAllowance(l)}
 }

@@ -86,7 +86,7 @@ func (m *Meter) Airtime() time.Duration {
 // Ask reports that the next message to peer should ask for a train. A leader measures for its whole island,
 // and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
 func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
-	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Round()
+	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Exchange()
 	if p.Cost = m.cost; !due || m.measured && !leads && m.doubted == 0 && p.NotableCost() == 0 {
 		return false
 	}

@@ -44,10 +44,10 @@ func (p Pace) Current(now election.Time, l election.Link) election.Link {
 	return l
 }
 
-// allowance leaves out the leader's queue of reports, where that is longer than a beat. A leader that is alive
+// leaderAllowance leaves out the leader's queue of reports, where that is longer than a beat. A leader that is alive
 // sends its next beat sooner than it answers.
-func (p Pace) allowance(l election.Link) time.Duration {
-	if p.Round() > p.Beat {
+func (p Pace) leaderAllowance(l election.Link) time.Duration {
+	if p.Exchange() > p.Beat {
 		return min(Allowance(l), 2*p.Cost+p.Beat)
 	}
 	return Allowance(l)
@@ -63,18 +63,18 @@ func (p Pace) Slack() time.Duration { return p.Beat / 2 }
 // Grace is how overdue a message may be before its absence means something.
 func (p Pace) Grace() time.Duration { return graceBeats * p.Beat }
 
-// Round is the time that it takes to exchange a packet with every node.
-func (p Pace) Round() time.Duration { return 2 * time.Duration(p.Size) * p.Cost }
+// Exchange is the time that it takes to exchange a packet with every node.
+func (p Pace) Exchange() time.Duration { return 2 * time.Duration(p.Size) * p.Cost }
 
 // Wide reports that an answer from every node fits in the wait for a late beat.
-func (p Pace) Wide() bool { return p.Round()+p.Backlog <= p.Slack() }
+func (p Pace) Wide() bool { return p.Exchange()+p.Backlog <= p.Slack() }
 
 // congestion is the backlog beyond what one burst of heartbeats explains.
 func (p Pace) congestion() time.Duration { return max(p.Backlog-p.Slack(), 0) }
 
 // NotableCost is the cost, or zero if it is too small to slow anything down.
 func (p Pace) NotableCost() time.Duration {
-	if 6*p.Round() < p.Beat/maxRate {
+	if 6*p.Exchange() < p.Beat/maxRate {
 		return 0
 	}
 	return min(p.Cost, time.Hour)

@@ -44,7 +44,7 @@ func (n network) gaps() map[string]time.Duration {
 	answerGap, _ := n.AnswerGap()
 	return map[string]time.Duration{
 		"Gap": n.Gap(n.Size), "RollCallGap": n.RollCallGap(1), "GreetingGap": n.GreetingGap(n.Size), "AnswerGap": answerGap,
-		"RoundGap": n.RoundGap(), "ReportPeriod": n.ReportPeriod(false, n.Load(n.Size)), "Thorough": n.Thorough(n.link, 1).Least,
+		"LeaseGap": n.LeaseGap(), "ReportPeriod": n.ReportPeriod(false, n.Load(n.Size)), "Thorough": n.Thorough(n.link, 1).Least,
 	}
 }
 
@@ -88,8 +88,8 @@ func TestOverloadNeverFeedsItself(t *testing.T) {
 				t.Fatalf("a longer queue takes %s from %v to %v in %+v", name, wait, longer[name], n)
 			}
 		}
-		if n.Gap(n.Size) < n.Round() {
-			t.Fatalf("every node's question and its answer take %v, and come every %v, in %+v", n.Round(), n.Gap(n.Size), n)
+		if n.Gap(n.Size) < n.Exchange() {
+			t.Fatalf("every node's question and its answer take %v, and come every %v, in %+v", n.Exchange(), n.Gap(n.Size), n)
 		}
 	}
 }

@@ -21,7 +21,6 @@ const (
 type Uplink struct {
 	Parent string
 	Hops   int
-	Load   time.Duration // the parent's
 	Since  election.Time // the claim has been followed
 
 	borrowed    bool // the newest beat came from another than the parent
@@ -35,20 +34,20 @@ func NewUplink(now election.Time) Uplink { return Uplink{Since: now, shortcutAt:
 
 // NewBeat makes the sender of a newer beat the parent. A child of the leader may borrow one beat from another
 // node and stay, as a leader never has an older beat than its child.
-func (u *Uplink) NewBeat(from string, hops int, load time.Duration) {
+func (u *Uplink) NewBeat(from string, hops int) {
 	u.multicast = max(u.multicast-1, 0)
 	if u.borrowed = u.Hops == 1 && hops > 0 && !u.borrowed; !u.borrowed {
-		u.Parent, u.Hops, u.Load = from, hops+1, load
+		u.Parent, u.Hops = from, hops+1
 	}
 }
 
 // SameBeat makes the sender of a second copy the parent if it is nearer the leader, and reports whether it did.
-func (u *Uplink) SameBeat(from string, hops int, load time.Duration) bool {
+func (u *Uplink) SameBeat(from string, hops int) bool {
 	u.borrowed = u.borrowed && from != u.Parent
 	if hops+1 >= u.Hops || from == u.Parent {
 		return false
 	}
-	u.Parent, u.Hops, u.Load = from, hops+1, load
+	u.Parent, u.Hops = from, hops+1
 	return true
 }
 

@@ -31,9 +31,9 @@ func (n *node) packet() packet { return packet{n.id, n.seq, n.Hops} }
 func (n *node) receives(p packet) {
 	if p.seq > n.seq {
 		n.seq = p.seq
-		n.NewBeat(p.from, p.hops, 0)
+		n.NewBeat(p.from, p.hops)
 	} else if p.seq == n.seq {
-		n.SameBeat(p.from, p.hops, 0)
+		n.SameBeat(p.from, p.hops)
 	}
 }
 
