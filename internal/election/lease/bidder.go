@@ -31,7 +31,7 @@ type bidder struct {
 	token     uint64 // of the latest bid
 	until     Time   // the end of the lease, while holding
 	period    time.Duration
-	longest   time.Duration // period that a voter remembered when the lease was won
+	longest   time.Duration // period that any answer to the bid has reported
 
 	round uint64
 	sent  []Time // of the latest rounds, the newest last
@@ -99,7 +99,7 @@ func (b *bidder) begin(now Time, p phase) {
 	for i := range b.seats {
 		b.seats[i].grant = grant{}
 	}
-	b.phase, b.since, b.from, b.eager = p, now, b.round+1, true
+	b.phase, b.since, b.from, b.longest, b.eager = p, now, b.round+1, 0, true
 }
 
 func (b *bidder) tick(now Time) {
@@ -133,7 +133,6 @@ func (b *bidder) advance(now Time) {
 	case bidding:
 		if until, period := b.backing(); until > now && period != 0 {
 			b.phase, b.until, b.period, b.passed, b.eager = holding, until, period, release{}, true
-			b.longest = slices.MaxFunc(b.seats, func(x, y seat) int { return cmp.Compare(x.longest, y.longest) }).longest
 		} else if b.count(now, 1, willing)+b.count(now, 1, writing) < b.voters.majority() {
 			b.begin(now, polling)
 		}
@@ -198,6 +197,9 @@ func (b *bidder) record(t *tally) {
 		return
 	}
 	asked := b.sent[len(b.sent)-1-int(b.round-t.round)]
+	if t.round >= b.from { // a grant still counts when its voter has lost its disk, and so must what it remembered
+		b.longest = max(b.longest, t.longest)
+	}
 	for i := range b.seats {
 		s := &b.seats[i]
 		for st := range stances {

@@ -197,6 +197,28 @@ func TestLoserReleasesWhatItGot(t *testing.T) {
 	b.campaign(2, "y", "x", "a", "b")
 }
 
+func TestAGrantKeepsItsLongerPeriodThoughTheVoterThenLosesItsDisk(t *testing.T) {
+	b := newBench(t, period)
+	for _, id := range []string{"a", "b", "x"} {
+		b.start(id, 10*period)
+	}
+	b.wait(10 * period)
+	b.campaign(1, "x", "a", "b")
+	b.start("b", period)
+	b.wait(10 * period)
+	b.round("y", "b", "c")
+	b.round("y", "b") // which grants the bid
+	b.wipe("b")
+	request := b.ask("y")
+	blank, _ := b.tell("b", "y", request), b.tell("c", "y", request)
+	b.hear("c", blank) // so that it comes in one report with the last grant
+	b.hear("y", b.nodes["c"].Answer(b.now, nil))
+	b.holds(2, "y")
+	if longest := b.nodes["y"].Holder().Longest; longest != 10*period {
+		t.Errorf("x's seats may still be held, but y knows of no period above %v", longest)
+	}
+}
+
 func TestRestartWaitsOutAnEarlierLongerPeriod(t *testing.T) {
 	b := newBench(t, 10*period)
 	b.campaign(1, "x", "a", "b")
