@@ -362,3 +362,14 @@ func TestASeatOutlivesTheLeaderThoughAnOutageHasTaughtPatience(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstOfferInAGroupRaisesNoProblem(t *testing.T) {
+	onSite(t, "abc", func(t *testing.T, s *site) {
+		time.Sleep(100 * seatBeat)
+		s.offer("a", doyen.Seat{Name: "job"})
+		synctest.Wait()
+		if problem, why := s.Node("a").Status().Problem, s.Node("a").Seats()[0].Why; problem != "" || !strings.Contains(why, "on its way") {
+			t.Errorf("the problem is %q, and the seat is empty because %s", problem, why)
+		}
+	})
+}

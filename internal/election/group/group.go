@@ -222,6 +222,9 @@ func (n *Node) review(beat bool) {
 		n.seen, n.eager = marks, eager
 		n.revision++
 	}
+	if !n.seated && len(n.holder.Offers()) == 0 && !n.holder.Busy() {
+		n.contact.servedAt = n.now // no word on seats is owed yet
+	}
 	current := n.directory != nil || n.uplink != nil && n.uplink.known && (n.table.Mark().Author == n.tree.Boot || n.uplink.receiving())
 	if n.contact.update(n.now, &n.tree, beat, current) {
 		n.revision++
