@@ -76,6 +76,7 @@ func TestARelayedRenewalIsNeverDatedLate(t *testing.T) {
 func FuzzAnyRowIsHarmless(f *testing.F) {
 	member := signed{3, 1, Member{}.encode()}.encode()
 	f.Add("x", member, "\x03job\xc8\x01", "\x05\x03job\x0a")
+	f.Add("x", member, "\x03job\x02\x03job\x04", "")
 	f.Add("", member[:10], "\xff", "\x01\x03job\x0a")
 	f.Fuzz(func(t *testing.T, id, member, offers, holdings string) {
 		n := newLeader(3)

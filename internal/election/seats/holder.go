@@ -101,10 +101,12 @@ func (h *Holder) advance(hold *Hold, to Phase) {
 	}
 }
 
-// Release says that a seat's work has ended, and ends its hold.
+// Release says that a seat's work has ended, and ends its hold. No step of that hold follows, not even one that it
+// took earlier, since a host could not tell that from the start of another.
 func (h *Holder) Release(seat string) {
 	if i, found := findHold(h.work, seat); found {
 		h.work, h.newHolds = slices.Delete(h.work, i, i+1), true
+		h.changes = slices.DeleteFunc(h.changes, func(step Hold) bool { return step.Seat == seat })
 	}
 }
 

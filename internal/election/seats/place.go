@@ -43,7 +43,8 @@ func (s *slot) bidOf(member int) (bid, bool) {
 
 // place gives every slot that has bids a member, and makes the moves that rank and balance call for.
 //
-// It ends, because each move raises a seat's rank, or keeps all ranks and lowers the sum of the squared loads.
+// No member may bid twice for a slot. Then it ends, because each move raises a seat's rank, or keeps all ranks
+// and lowers the sum of the squared loads.
 func place(slots []slot, members int) {
 	load := make([]int, members)
 	for i := range slots {

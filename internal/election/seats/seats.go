@@ -135,12 +135,14 @@ func encodeOffers(offers []Offer) string {
 	return string(b)
 }
 
+// decodeOffers reads what it cannot understand as no offers. Names must rise, so that each seat is offered once.
 func decodeOffers(value string) (offers []Offer) {
-	for r := codec.NewReader([]byte(value)); len(r.Rest()) > 0 && len(offers) < Max; {
-		name, n := r.Bytes(election.MaxID), r.Uvarint(withFlag(election.MaxPriority, true))
-		if r.Err() == nil && len(name) > 0 {
-			offers = append(offers, Offer{string(name), int(n >> 1), n&1 != 0})
+	for r, last := codec.NewReader([]byte(value)), ""; len(r.Rest()) > 0 && len(offers) < Max; {
+		name, n := string(r.Bytes(election.MaxID)), r.Uvarint(withFlag(election.MaxPriority, true))
+		if r.Err() != nil || name <= last {
+			return nil
 		}
+		offers, last = append(offers, Offer{name, int(n >> 1), n&1 != 0}), name
 	}
 	return offers
 }

@@ -149,6 +149,22 @@ func TestTokensThatRunOutCallForANewLease(t *testing.T) {
 	}
 }
 
+func TestNoStepOfAHoldFollowsItsRelease(t *testing.T) {
+	b := newBench(t)
+	b.holder.Changes()
+	b.run(beat)
+	if b.holder.Release("job"); len(b.holder.Changes()) > 0 {
+		t.Error("a host would take the renewal for the start of a hold")
+	}
+}
+
+// Placement would move the seat from the lower offer to the higher for ever.
+func TestAMemberOffersEachSeatOnce(t *testing.T) {
+	if offers := decodeOffers(encodeOffers([]Offer{{"job", 1, false}, {"other", 1, false}, {"job", 2, false}})); offers != nil {
+		t.Errorf("the offers read as %+v", offers)
+	}
+}
+
 func TestPlacementLeavesNoBetterMoveAndThenRests(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
