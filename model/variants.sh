@@ -33,7 +33,7 @@ caught() {
 search() {
   for ((start = 1; start < 20000; start += 200)); do
     "$work/lab" soak --mode "$mode" --kind "$kind" --start "$start" --seeds 200 --shrink 0 >"$work/batch" || true
-    grep " $promise " "$work/batch" && return
+    grep " $promise broken " "$work/batch" && return
   done
 }
 
@@ -50,7 +50,10 @@ tests() {
 
 package=seats mode=majority kind=seats promise=S5
 soak "no wait after a change of leader" ledger.go 'if !complete {' 'if false {'
-soak "a lapsed hold is renewed" holder.go 'row.Token <= seen {' 'row.Token < seen {'
+soak "a lapsed hold is renewed" holder.go 'if row.Boot != boot || row.Token <= seen {' 'if row.Boot == boot && row.Token <= seen && row.Renewed() {
+			h.start(seat, row.Token, r)
+		}
+		if row.Boot != boot || row.Token <= seen {'
 soak "silence releases a seat" allocator.go 'case a.config.Leased:' 'case false:'
 
 mode=partition promise=S2
