@@ -64,6 +64,34 @@ func TestMembersPastTheLimitAreNamedAsAProblemAndWaitForRoom(t *testing.T) {
 	}
 }
 
+// silentParent is the tree of a follower whose parent beats, and never sends a note.
+type silentParent struct {
+	star
+	seq uint64
+}
+
+func (s *silentParent) Tree() mesh.Tree {
+	return mesh.Tree{Leader: "old", Boot: 2, Seq: s.seq, Parent: "old", Hops: 1, Size: 2, Pace: timing.Pace{Beat: time.Second, Size: 2}}
+}
+
+func TestAnOfferUnderAnOldLeaderSaysWhyItGetsNoSeat(t *testing.T) {
+	tree, holder := &silentParent{}, seats.NewHolder(false)
+	n := New(0, election.Settings{ID: "new", Boot: 1, Beat: time.Second}, Profile{}, holder, tree, tree)
+	beats := func(count int) {
+		for range count {
+			tree.seq++
+			n.Settle(Time(tree.seq) * time.Second)
+		}
+	}
+	if beats(2 * contactBeats); n.Problem() != "" || len(n.Members()) != 2 {
+		t.Errorf("with no offer, the problem is %q and the members are %+v", n.Problem(), n.Members())
+	}
+	_ = holder.Offer(seats.Offer{Seat: "job"})
+	if beats(2 * contactBeats); !strings.Contains(n.Problem(), "upgrade it") || !strings.Contains(n.Seats()[0].Why, "upgrade it") {
+		t.Errorf("the problem is %q, and the seats are %+v", n.Problem(), n.Seats())
+	}
+}
+
 func TestARelayedRenewalIsNeverDatedLate(t *testing.T) {
 	// The relay's clock is 1% slow, so 99 s on it are 101 s on this one, which is 1% fast.
 	out, in := note{flags: hasRenewal, renewal: seats.Renewal{Digest: 7, Lease: 1, Span: time.Hour}}, note{}
