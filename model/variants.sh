@@ -56,9 +56,9 @@ soak "a lapsed hold is renewed" holder.go 'if row.Boot != boot || row.Token <= s
 		if row.Boot != boot || row.Token <= seen {'
 soak "silence releases a seat" allocator.go 'case a.config.Leased:' 'case false:'
 
-mode=partition promise=S2
-soak "a new leader awaits nobody" allocator.go '	a.members[id] = &member{Member: Member{ID: id, Boot: boot},' '	a.members[id] = &member{Member: Member{ID: id},'
-promise=S3
+package=group mode=partition promise=S2
+soak "a change of leader ends every hold" group.go 'n.subtree.reset()' 'n.subtree.reset(); n.holder.LoseAll()'
+package=seats promise=S3
 soak "a move does not wait for the drain" allocator.go 'case known && m.released(name, s.Token),' 'case s.State == Moving, known && m.released(name, s.Token),'
 promise=S4
 soak "no preempt delay" member.go '(now + delay + beat)' '(now + beat)'

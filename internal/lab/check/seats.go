@@ -138,7 +138,7 @@ func (c *Checker) onSeat(e sim.SeatEvent) {
 }
 
 func (c *Checker) judgeTaking(st *seat, e sim.SeatEvent) {
-	taker, now := &spell{SeatEvent: e, from: c.sim.Now()}, c.sim.Now()
+	taker := &spell{SeatEvent: e, from: c.sim.Now()}
 	st.spells = slices.DeleteFunc(st.spells, func(s *spell) bool { return s.crashed && !c.inForce(s) })
 	excuse := Judged
 	for _, s := range st.spells {
@@ -146,7 +146,7 @@ func (c *Checker) judgeTaking(st *seat, e sim.SeatEvent) {
 		case !c.inForce(s):
 		case e.Token != 0:
 			c.report(seatShared, "%s took %s while the hold of %s lasted", c.id(e.Node), e.Seat, c.id(s.Node))
-		case c.seatExcuse(s.Node) != Judged || !slices.Contains(c.heldSince(s.Node, now-c.pace.seatMemory()), e.Node):
+		case c.seatExcuse(s.Node) != Judged || !c.together(s.Node, e.Node):
 			s.rivalled, taker.rivalled, excuse = true, true, Outage
 		case s.drainAt != 0:
 			c.report(seatUndrained, "%s took %s while %s was still draining it", c.id(e.Node), e.Seat, c.id(s.Node))
@@ -157,14 +157,20 @@ func (c *Checker) judgeTaking(st *seat, e sim.SeatEvent) {
 	if e.Token != 0 && e.Token <= st.token {
 		c.report(oldSeatToken, "%s took %s with token %d, after token %d", c.id(e.Node), e.Seat, e.Token, st.token)
 	}
-	// If nothing has happened since the leader asked for the move, the taker is the one that it was for.
-	if s := st.moved; s != nil && max(c.stirredAt, c.seating.reofferedAt) < s.drainAt-c.pace.spread() && c.seatExcuse(e.Node) == Judged {
+	// If the taker's start is all that has happened since the group was at rest, the move was made for it.
+	if s := st.moved; s != nil && c.episode.isolated && c.episode.from > 0 && c.episode.from == c.nodes[e.Node].startedAt && s.drainAt > c.episode.from {
 		if age := s.drainAt - c.nodes[e.Node].startedAt; age < c.sim.Settings(e.Node).PreemptDelay-slack(c.pace.preemptDelay) {
 			c.report(earlyMove, "%s was moved to %s, which had run for only %v", e.Seat, c.id(e.Node), age)
 		}
 	}
 	c.count(Takings, excuse)
 	st.spells, st.token, st.moved, c.seating.rest.stale = append(st.spells, taker), max(st.token, e.Token), nil, true
+}
+
+// together reports that two nodes have had an unbroken path, for long or since the later of them started.
+func (c *Checker) together(a, b int) bool {
+	since := max(c.sim.Now()-c.pace.seatMemory(), c.nodes[a].startedAt, c.nodes[b].startedAt)
+	return c.nodes[a].named == c.nodes[b].named && slices.Contains(c.heldSince(a, since), b)
 }
 
 func (c *Checker) judgeDrain(s *spell) {
