@@ -59,7 +59,10 @@ soak "silence releases a seat" allocator.go 'case a.config.Leased:' 'case false:
 package=group mode=partition promise=S2
 soak "a change of leader ends every hold" group.go 'n.subtree.reset()' 'n.subtree.reset(); n.holder.LoseAll()'
 package=seats promise=S3
-soak "a move does not wait for the drain" allocator.go 'case known && m.released(name, s.Token),' 'case s.State == Moving, known && m.released(name, s.Token),'
+soak "a move does not wait for the drain" assign.go 's.State, s.heir = Moving, to.ID' 's.State, s.heir = Moving, to.ID
+			m := a.members[s.Holder]
+			m.work = slices.DeleteFunc(m.work, func(h Hold) bool { return h.Seat == name })
+			a.Review(now)'
 promise=S4
 soak "no preempt delay" member.go '(now + delay + beat)' '(now + beat)'
 
