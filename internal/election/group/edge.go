@@ -53,7 +53,8 @@ func (e *edge) fill(now Time, n *note, room int, gap time.Duration) {
 	if !e.known {
 		n.flags |= asking
 	}
-	if e.owesAck || !e.known {
+	// The peer may believe that an earlier edge's copy is still here, so an empty one is named until it is filled.
+	if e.owesAck || !e.known || e.in.Mark() == (replica.Mark{}) {
 		e.acked = e.receiver.Ack(e.in)
 		n.flags, n.ack = n.flags|hasAck, e.acked
 	}
