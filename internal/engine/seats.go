@@ -52,8 +52,8 @@ func (e *Engine) settleGroup() {
 		if heir, ok := e.group.Petitioned(); ok {
 			_ = e.adaptive.Resign(e.now, heir) // the member has checked what it could, and sees that nothing happens
 		}
-		if e.group.Spent() {
-			e.lease.Forfeit(e.now)
+		if floor, spent := e.group.Spent(); spent {
+			e.lease.ForfeitUpTo(e.now, floor)
 			e.algorithm.Tick(e.now)
 			e.group.Settle(e.now)
 		}

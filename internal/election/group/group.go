@@ -44,6 +44,7 @@ type Node struct {
 	sighting  sighting
 	renewal   seats.Renewal // the newest; zero if there has been none
 	post      post
+	leased    struct{ token, term uint64 } // this node's last lease, and the reign that it began in
 
 	seen     [2]replica.Mark // of the two tables, when they were last looked at
 	seated   bool            // the leader's table has seats
@@ -182,7 +183,7 @@ func (n *Node) lead(beat bool) {
 		return
 	}
 	if n.settings.Lease != nil {
-		d.allocator.SetTenure(n.now, n.settings.Lease.Holder())
+		n.followLease(d.allocator)
 	}
 	if len(ids) > 0 || n.now >= d.gatherBy {
 		d.update(n.now, &n.subtree.table, ids)
@@ -194,6 +195,16 @@ func (n *Node) lead(beat bool) {
 		if r, ok := d.allocator.Renew(n.now); ok {
 			n.renew(r)
 		}
+	}
+}
+
+// followLease lets only one reign grant seats under a lease, as the next has not counted its tokens.
+func (n *Node) followLease(a *seats.Allocator) {
+	t := n.settings.Lease.Holder()
+	if a.SetTenure(n.now, t); t.Token != n.leased.token {
+		n.leased.token, n.leased.term = t.Token, n.tree.Term
+	} else if n.tree.Term != n.leased.term {
+		a.Seal(n.now)
 	}
 }
 

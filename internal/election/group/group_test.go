@@ -15,10 +15,13 @@ import (
 )
 
 // star is the tree and the network of a leader whose only child is "relay".
-type star struct{ size int }
+type star struct {
+	size int
+	term uint64
+}
 
 func (s *star) Tree() mesh.Tree {
-	return mesh.Tree{Leader: "leader", Boot: 1, Seq: 1, Children: 1, Size: s.size, Pace: timing.Pace{Beat: time.Second, Size: s.size}}
+	return mesh.Tree{Leader: "leader", Boot: 1, Term: s.term, Seq: 1, Children: 1, Size: s.size, Pace: timing.Pace{Beat: time.Second, Size: s.size}}
 }
 func (*star) Child(peer string) (counted, eligible bool) { return peer == "relay", true }
 func (*star) Children(yield func(string) bool)           { yield("relay") }
@@ -26,7 +29,7 @@ func (*star) Link(string) election.Link                  { return election.Link{
 func (*star) SendNote(string, []byte)                    {}
 
 func newLeader(size int) *Node {
-	s := &star{size}
+	s := &star{size: size}
 	n := New(0, election.Settings{ID: "leader", Boot: 1, Beat: time.Second}, Profile{}, seats.NewHolder(false), s, s)
 	n.tree = mesh.Tree{}
 	n.Settle(0)
@@ -89,6 +92,31 @@ func TestAnOfferUnderAnOldLeaderSaysWhyItGetsNoSeat(t *testing.T) {
 	_ = holder.Offer(seats.Offer{Seat: "job"})
 	if beats(2 * contactBeats); !strings.Contains(n.Problem(), "upgrade it") || !strings.Contains(n.Seats()[0].Why, "upgrade it") {
 		t.Errorf("the problem is %q, and the seats are %+v", n.Problem(), n.Seats())
+	}
+}
+
+// heldLease is a lease that no change of leader disturbs.
+type heldLease struct{ election.Lease }
+
+func (heldLease) Holder() election.Tenure {
+	return election.Tenure{Token: 1, Until: time.Hour, Period: time.Minute, Longest: time.Minute}
+}
+
+func TestASecondReignUnderOneLeaseRepeatsNoToken(t *testing.T) {
+	s := &star{size: 1}
+	n := New(0, election.Settings{ID: "leader", Boot: 1, Beat: time.Second, Lease: heldLease{}}, Profile{}, seats.NewHolder(true), s, s)
+	_ = n.holder.Offer(seats.Offer{Seat: "job"})
+	n.tree = mesh.Tree{}
+	for now := range Time(5) {
+		n.Settle(now * time.Second)
+	}
+	if _, spent := n.Spent(); spent || !n.holder.Holds("job") {
+		t.Fatal("the first reign grants nothing")
+	}
+	s.term++
+	n.Settle(5 * time.Second)
+	if _, spent := n.Spent(); !spent {
+		t.Error("the leader goes on under a lease whose tokens it has forgotten")
 	}
 }
 

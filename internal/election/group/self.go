@@ -92,9 +92,12 @@ func (n *Node) Part(now Time) bool {
 	return now >= n.partBy || (n.uplink == nil || !n.uplink.behind()) && !slices.ContainsFunc(n.subtree.branches, behind)
 }
 
-// Spent reports that this leader needs a new lease, as the tokens of its seats have run out.
-func (n *Node) Spent() bool {
-	return n.directory != nil && n.partBy == election.Never && n.directory.allocator.Spent()
+// Spent reports that this leader needs a new lease, with a token above floor, as it can grant no more seats.
+func (n *Node) Spent() (floor uint64, spent bool) {
+	if n.directory == nil || n.partBy != election.Never {
+		return 0, false
+	}
+	return n.directory.allocator.Floor(), n.directory.allocator.Spent()
 }
 
 // Petition asks the present leader to resign, in favour of heir if one is named. It refuses what the table shows

@@ -103,9 +103,13 @@ func (l *Lease) Release(now Time) {
 }
 
 // Forfeit burns the token in hand, if any, and asks for a new one.
-func (l *Lease) Forfeit(now Time) {
+func (l *Lease) Forfeit(now Time) { l.ForfeitUpTo(now, 0) }
+
+// ForfeitUpTo is [Lease.Forfeit] for a new token that is also above floor.
+func (l *Lease) ForfeitUpTo(now Time, floor uint64) {
 	if l.bidder.phase == holding {
 		l.bidder.abandon(now, polling)
+		l.bidder.token = max(l.bidder.token, floor)
 	}
 	l.Tick(now)
 }

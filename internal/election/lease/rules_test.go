@@ -189,6 +189,13 @@ func TestDeposedHolderReleasesNothingWhileItsWorkMayRun(t *testing.T) {
 	b.campaign(2, "y", "x", "a", "b")
 }
 
+func TestAForfeitMaySkipTokens(t *testing.T) {
+	b := newBench(t, period)
+	b.campaign(1, "x", "a", "b")
+	b.nodes["x"].ForfeitUpTo(b.now, 40)
+	b.campaign(41, "x", "a", "b")
+}
+
 func TestLoserReleasesWhatItGot(t *testing.T) {
 	b := newBench(t, period)
 	b.round("x", "a", "b")

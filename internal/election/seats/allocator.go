@@ -78,6 +78,9 @@ func (a *Allocator) Deadline() Time { return a.due }
 
 // SetTenure says what lease this node holds now. It comes before every other call in majority mode.
 func (a *Allocator) SetTenure(now Time, t election.Tenure) {
+	if t.Until == 0 { // another node's
+		t = election.Tenure{}
+	}
 	if t.Token == a.ledger.tenure.Token {
 		a.ledger.tenure = t
 		return
@@ -114,6 +117,9 @@ func (a *Allocator) Spent() bool {
 	return a.ledger.tenure.Token != 0 && (a.ledger.sealed || a.ledger.exhausted())
 }
 
+// Floor is the group's token that the next lease must be above.
+func (a *Allocator) Floor() uint64 { return a.ledger.tenure.Token + a.ledger.counter/TokensPerLease }
+
 // Renew issues a renewal of the table as it stands, if this node may.
 func (a *Allocator) Renew(now Time) (Renewal, bool) {
 	if !a.ledger.leads(now) {
@@ -134,6 +140,7 @@ func (a *Allocator) Allocate(now Time, gathering bool) {
 	}
 	full := false
 	for _, id := range ids {
+		a.ledger.pass(a.members[id].seen)
 		full = !a.confirm(now, a.members[id], gathering) || full
 	}
 	if !gathering {

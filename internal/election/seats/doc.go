@@ -20,7 +20,8 @@
 //  5. A new leader grants nothing until it has held the lease for the longest span that an earlier leader may
 //     have used. It need not wait if the table was sealed under the token just before its own: then the rows
 //     are all the reservations that there are, and it reserves each of them afresh.
-//  6. A seat's token is the group's token and a counter, so it rises with every grant.
+//  6. A seat's token is the group's token and a counter, so it rises with every grant. One allocator alone
+//     counts under each lease, and it passes every token that a member has seen.
 //
 // docs/seats.md has the whole argument, and model/seats.pml checks it with Spin.
 package seats

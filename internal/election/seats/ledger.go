@@ -44,15 +44,19 @@ func (l *ledger) reservedUntil() Time { return l.renewedAt + l.span }
 
 func (l *ledger) waits(now Time) bool { return l.leased && now < l.grantsAt }
 
-func (l *ledger) exhausted() bool { return l.leased && l.counter == TokensPerLease-1 }
+func (l *ledger) exhausted() bool { return l.leased && l.counter >= TokensPerLease-1 }
 
 func (l *ledger) overflows() bool { return l.leased && l.tenure.Token > maxLeaseToken }
 
-// mint makes a token. In partition mode there is no order to keep, but the member must not have seen it.
-func (l *ledger) mint(seen uint64) uint64 {
-	if !l.leased {
-		l.counter = max(l.counter, seen)
+// pass keeps later tokens above one that a member has seen, as it takes no others. That token may be another
+// island's in partition mode, and in majority mode one from before all voters lost their state.
+func (l *ledger) pass(seen uint64) {
+	if base := l.tenure.Token * TokensPerLease; !l.overflows() && seen > base {
+		l.counter = max(l.counter, seen-base)
 	}
+}
+
+func (l *ledger) mint() uint64 {
 	l.counter++
 	return l.tenure.Token*TokensPerLease + l.counter
 }

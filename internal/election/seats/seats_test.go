@@ -122,6 +122,16 @@ func TestALeaderThatIsStillWaitingSealsNothing(t *testing.T) {
 	}
 }
 
+func TestALeaderSealsNothingUnderTheLeaseOfAnother(t *testing.T) {
+	b := newBench(t)
+	b.allocator = NewAllocator(b.now, b.allocator.config, &b.table)
+	b.allocator.SetTenure(b.now, election.Tenure{Token: 2})
+	b.token = 3
+	if b.holder.Release("job"); b.untilHeld() != span {
+		t.Errorf("the seat was granted at %v", b.now)
+	}
+}
+
 func TestAnInheritedRowStartsNoHold(t *testing.T) {
 	b := newBench(t)
 	b.holder = NewHolder(true) // the same run, had it missed the grant
@@ -146,6 +156,25 @@ func TestTokensThatRunOutCallForANewLease(t *testing.T) {
 	b.holder.Release("job")
 	if b.run(2 * span); Lookup(&b.table, "job").State != NoToken {
 		t.Errorf("with no room for a token, the row is %+v", Lookup(&b.table, "job"))
+	}
+}
+
+// As after all voters have lost their state, when the group's tokens start again.
+func TestALeaderPassesTheTokensThatItsMembersHaveSeen(t *testing.T) {
+	for _, before := range []uint64{1, 40} {
+		b := newBench(t)
+		b.elect(before)
+		b.holder.Release("job")
+		b.untilHeld()
+		last := Lookup(&b.table, "job").Token
+		b.holder.Release("job")
+		b.table = replica.Table{}
+		if b.elect(1); b.allocator.Spent() {
+			b.token = b.allocator.Floor() + 1
+		}
+		if wait := b.untilHeld(); wait > span+beat || before == 1 && wait > beat || Lookup(&b.table, "job").Token != max(last, b.token*TokensPerLease)+1 {
+			t.Errorf("%v after token %d, the row is %+v", wait, last, Lookup(&b.table, "job"))
+		}
 	}
 }
 
