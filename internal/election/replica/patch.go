@@ -10,10 +10,12 @@ import (
 )
 
 const (
-	// maxPatch bounds what a peer can make a node hold. It has room for a thousand members that each offer a
-	// thousand seats with the longest names.
+	// maxPatch bounds a patch, and the table that a peer's patches add up to. It has room for a thousand members
+	// that each offer a thousand seats with the longest names.
 	maxPatch   = 1 << 27
+	maxKey     = 255
 	maxVersion = 1 << 62
+	maxCached  = 64 // patches, as peers choose the versions
 )
 
 // patch is a table's mark and digest, and the rows that have changed since some version.
@@ -35,7 +37,7 @@ func (t *Table) patchSince(version uint64) *patch {
 			b = codec.AppendBytes(codec.AppendBytes(b, r.key), r.value)
 		}
 	}
-	if t.patches == nil {
+	if t.patches == nil || len(t.patches) == maxCached {
 		t.patches = map[uint64]*patch{}
 	}
 	t.patches[version] = &patch{crc32.ChecksumIEEE(b), t.mark, b}
@@ -54,14 +56,15 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 	if whole && len(t.rows) > 0 {
 		rows = t.difference(rows, to.Version)
 	}
-	sum := t.digest
+	sum, size := t.digest, t.size
 	for _, row := range rows {
 		if old := t.Get(row.key); old != row.value {
 			sum += hash(row.key, row.value) - hash(row.key, old)
+			size += sizeOf(row.key, row.value) - sizeOf(row.key, old)
 			changed = append(changed, row.key)
 		}
 	}
-	if r.Err() != nil || sum != digest {
+	if r.Err() != nil || sum != digest || size > maxPatch {
 		return nil, false
 	}
 	if to.Author != t.mark.Author {
@@ -79,7 +82,7 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 
 func readRows(r *codec.Reader, version uint64) (rows []row) {
 	for last := ""; len(r.Rest()) > 0; {
-		key, value := string(r.Bytes(maxPatch)), string(r.Bytes(maxPatch))
+		key, value := string(r.Bytes(maxKey)), string(r.Bytes(maxPatch))
 		if key <= last {
 			r.Fail()
 		}

@@ -91,3 +91,27 @@ func TestDeletedRowsAreNotKeptForEver(t *testing.T) {
 		t.Errorf("an empty table has %d rows and the digest %x", len(table.rows), table.Digest())
 	}
 }
+
+func TestAFaultyPeerCannotGrowATableWithoutEnd(t *testing.T) {
+	var from, to Table
+	from.Adopt(1)
+	from.Set("a", "1")
+	for version := range uint64(4 * maxCached) {
+		from.patchSince(version)
+	}
+	if len(from.patches) > maxCached {
+		t.Errorf("%d patches are kept", len(from.patches))
+	}
+	if _, fits := to.apply(from.patchSince(0).bytes, 1); !fits || to.size != 2 {
+		t.Fatalf("a table of 2 bytes counts as %d", to.size)
+	}
+	to.size = maxPatch // as after many patches, each within the limit
+	from.Set("b", "2")
+	if _, fits := to.apply(from.patchSince(to.mark.Version).bytes, 1); fits {
+		t.Error("a full table takes another row")
+	}
+	from.Set("a", "")
+	if _, fits := to.apply(from.patchSince(to.mark.Version).bytes, 1); !fits {
+		t.Error("a full table refuses to trade one row for another")
+	}
+}

@@ -35,6 +35,7 @@ type row struct {
 type Table struct {
 	rows    []row
 	live    int
+	size    int // of the live rows, in bytes
 	mark    Mark
 	digest  uint64
 	highest uint64 // version, of any author
@@ -101,7 +102,15 @@ func (t *Table) put(r row) {
 		t.rows = slices.Insert(t.rows, i, row{})
 	}
 	t.live += min(len(r.value), 1) - min(len(t.rows[i].value), 1)
+	t.size += sizeOf(r.key, r.value) - sizeOf(r.key, t.rows[i].value)
 	t.rows[i] = r
+}
+
+func sizeOf(key, value string) int {
+	if value == "" {
+		return 0
+	}
+	return len(key) + len(value)
 }
 
 // spareRows is how many deleted rows are kept beyond one for each live row.
