@@ -228,7 +228,7 @@ func TestSeatsAreKeptOverSlowAndLossyLinks(t *testing.T) {
 func TestHoldReturnsAsLeadDoesAndPassesTheSeatOn(t *testing.T) {
 	onSite(t, "abc", func(t *testing.T, s *site) {
 		failure := errors.New("the disk is full")
-		err := s.Node("a").Hold(t.Context(), doyen.Seat{Name: "job"}, func(ctx context.Context, term doyen.Term) error {
+		err := s.Node("a").Hold(t.Context(), doyen.Seat{Name: "job"}, func(context.Context, doyen.Term) error {
 			s.offer("b", doyen.Seat{Name: "job"})
 			return failure
 		})
