@@ -17,7 +17,7 @@ import (
 func (n *node) onProbe(m *message.Message) {
 	asks, same := m.Has(message.Asking), n.shares(&m.Claim.Head) && m.Trust != claim.Lost
 	switch {
-	case !asks && (same || n.inquiry.Shares(&m.Claim.Head)): // discovery has found its own island
+	case !asks && (same && !n.misses(&m.Claim.Head) || n.inquiry.Shares(&m.Claim.Head)): // discovery has found its own island
 	case same && n.state == leading:
 		n.offer(m.From) // the leader's own word is news, even if its beat is not
 	case n.reconcile(m):
@@ -27,6 +27,7 @@ func (n *node) onProbe(m *message.Message) {
 		}
 		if same && n.state == following {
 			n.detector.Hurry(n.lateAt()) // the sender may be waiting on this node's check
+			n.hurryForOldProbe(m)
 		}
 		n.send(m.From, message.Answer, 0)
 	}
@@ -44,7 +45,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 	}
 	switch {
 	case showsLeader(m):
-		n.meetLeader(m)
+		return n.meetLeader(m)
 	case q.Shares(theirs):
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
 		if m.Kind != message.Heartbeat && n.mayJoin(theirs) {
@@ -72,12 +73,20 @@ func (n *node) lacksBeat(m *message.Message) bool {
 	return m.Trust == claim.Lost || m.Claim.Phase == claim.Standing || n.claim.Succeeds.Covers(theirs) && m.Claim.ID != m.From
 }
 
-// meetLeader takes word of a live leader, which may be this node's own.
-func (n *node) meetLeader(m *message.Message) {
+// misses reports that h is the beat, or a later one, for which this node has waited in vain.
+func (n *node) misses(h *claim.Head) bool {
+	return n.state == following && h.Follows(n.claim.Mark) && n.now >= n.lateAt()
+}
+
+// meetLeader takes word of a live leader, which may be this node's own. It reports whether it has answered.
+func (n *node) meetLeader(m *message.Message) (answered bool) {
 	theirs := &m.Claim.Head
 	switch {
 	case n.shares(theirs):
-		if theirs.Follows(n.claim.Mark) && n.state == following && n.now >= n.lateAt() {
+		if n.misses(theirs) && m.Kind == message.Probe {
+			n.send(m.From, message.Probe, asking) // in place of an answer, so it needs no budget
+			return true
+		} else if n.misses(theirs) {
 			n.fetch(m.From)
 		}
 	case n.wants(theirs):
@@ -90,6 +99,7 @@ func (n *node) meetLeader(m *message.Message) {
 		}
 		n.meetRival(m)
 	}
+	return false
 }
 
 // Challenged resumes what the missing session cut short.

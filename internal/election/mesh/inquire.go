@@ -120,7 +120,7 @@ func (n *node) join(m *message.Message) {
 	if q.Role == inquiry.Candidate {
 		n.story.outranked(c.ID)
 	}
-	if m.Has(message.Quiet) && len(former) == 0 && !(n.mayStand() && n.rank().Outranks(c.Rank)) {
+	if m.Has(message.Quiet) && len(former) == 0 && (!n.mayStand() || c.Outranks(n.rank())) {
 		role = inquiry.Listener
 	}
 	q.Begin(n.now, role, c, m.From, m.Hops+1)
@@ -180,8 +180,7 @@ func (n *node) onOwnCandidate(m *message.Message) {
 	switch {
 	case m.Has(message.Quiet):
 	case fromParent:
-		// A parent of release 827099c does not ask, but shows that it lacks a report or has had none for long.
-		q.Owed = q.Owed || m.Has(message.Asking) || !m.Has(message.Counted) || n.now-m.Heard > n.pace.ReportPeriod(false, m.Load)
+		q.Owed = q.Owed || m.Has(message.Asking) || n.oldParentWantsReport(m)
 	case m.Has(message.Asking):
 		n.net.Send(m.From, message.Answer, n.out.Stance(n.inquiryStance(0), &q.Claim.Head))
 	}
@@ -227,7 +226,7 @@ func (n *node) assist() election.Time {
 	s := n.replies(n.now < readyAt || greeting || n.outranksCandidate())
 	due, copies := q.Report(n.now, s, n.reviewDelay(), timing.Copies(n.loss(q.Parent)))
 	for range copies {
-		n.net.Send(q.Parent, message.Report, n.out.Report(n.inquiryStance(0), &q.Claim.Head, &s, nil, nil))
+		n.net.Send(q.Parent, message.Report, n.out.Report(n.inquiryStance(message.Thorough), &q.Claim.Head, &s, nil, nil))
 	}
 	if n.now < readyAt {
 		due = min(due, readyAt)

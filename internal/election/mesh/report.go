@@ -32,7 +32,9 @@ func (n *node) onReport(m *message.Message) error {
 			if timing.IsWeak(n.net.Link(m.From)) {
 				r.Waiting, r.Seq = false, max(r.Seq, n.inquiry.Since)
 			}
-			n.inquiry.Replies.Take(m.From, r, members.Page{})
+			if n.inquiry.Replies.Take(m.From, r, members.Page{}) {
+				n.waitForOldMember(m)
+			}
 		}
 	case !n.reconcile(m):
 		n.send(m.From, message.Answer, 0)

@@ -43,9 +43,6 @@ func (n *node) send(to string, kind election.Kind, f message.Flags) {
 	n.net.Send(to, kind, n.position(f))
 }
 
-// asking gives the flags of a probe that must be answered.
-const asking = message.Asking | message.Stranded
-
 // spend pays for a packet that every node of the island might be sending too.
 func (n *node) spend() bool { return n.budget.Spend(n.now, n.pace.Gap(n.pace.Size), n.pace.Slack()) }
 

@@ -110,7 +110,7 @@ func (r *reader) claim(c *claim.Claim) {
 	c.Request = r.Bytes(election.MaxRequest)
 	extra := reader{Reader: codec.NewReader(r.Bytes(maxExtra))}
 	bits := extra.Byte() // an empty field reads as zeros
-	c.Searching, c.Probing = bits&extraSearching != 0, bits&extraProbing != 0
+	c.Searching, c.Probing = c.Phase == claim.Standing && bits&extraSampling == 0, bits&extraProbing != 0
 	c.Cost, c.Future = extra.duration(MaxBeat), extra.Rest()
 	if c.Beat < minBeat || c.Boot == 0 || c.ID == "" {
 		r.Fail()

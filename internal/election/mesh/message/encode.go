@@ -12,7 +12,7 @@ import (
 
 // The bits of the first byte of a claim's extra field.
 const (
-	extraSearching = 1 << iota
+	extraSampling = 1 << iota // a candidate is not yet searching; one of release 827099c always is
 	extraProbing
 )
 
@@ -69,8 +69,8 @@ func (w *Writer) Heartbeat(s Stance, c *claim.Claim, b Beat) []byte {
 func (w *Writer) extra(c *claim.Claim) {
 	var room [maxExtra]byte
 	extra, bits := room[:0], byte(0)
-	if c.Searching {
-		bits |= extraSearching
+	if c.Phase == claim.Standing && !c.Searching {
+		bits |= extraSampling
 	}
 	if c.Probing {
 		bits |= extraProbing

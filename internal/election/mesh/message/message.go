@@ -50,6 +50,7 @@ const (
 	Waiting                     // Report: see [members.Summary]
 	Measure                     // answer with a Train too
 	extended                    // the fields that release 827099c lacks are present
+	Thorough                    // Report in an inquiry: the sender takes part in a search, and says when it is waiting
 )
 
 // Bounds on fields, so that no sum of them overflows.

@@ -98,9 +98,9 @@ var layouts = map[string]struct {
 
 	"Heartbeat with the newer fields": {sample(Heartbeat, func(m *Message) {
 		sampleBeat(m)
-		m.Claim.Searching, m.Claim.Probing, m.Claim.Cost, m.Claim.Future = true, true, 5*time.Microsecond, []byte{0xcc}
+		m.Claim.Probing, m.Claim.Cost, m.Claim.Future = true, 5*time.Microsecond, []byte{0xcc}
 		m.Beat = Beat{Load: time.Microsecond, Age: 2 * time.Microsecond, Digest: 300}
-	}), extendedHex + claimHex + "030305cc" + "01" + "02ac02"},
+	}), extendedHex + claimHex + "030205cc" + "01" + "02ac02"},
 	"Report with a page": {sample(Report, func(m *Message) {
 		sampleReport(m)
 		m.Summary.Size, m.Answer, m.Page = 3, []byte{0xdd}, members.Page{After: "a", Last: true, Names: []string{"b", "c"}}
