@@ -105,8 +105,8 @@ def main():
     if args.admin_token_file:
         with open(args.admin_token_file, encoding="utf-8-sig") as file:
             admin_token = "".join(line.strip() for line in file if not line.lstrip().startswith("#"))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    while True:
+    stopping = threading.Event()
+    while not stopping.is_set():
         try:
             hold = Hold(args.http, args.seat, admin_token)
         except Refused as refusal:
@@ -116,10 +116,12 @@ def main():
             time.sleep(1)
             continue
         try:
-            while hold.may_work_for(STEP_SECONDS):
+            signal.signal(signal.SIGTERM, lambda *_: stopping.set())  # so that a step is not cut short
+            while not stopping.is_set() and hold.may_work_for(STEP_SECONDS):
                 do_one_step(hold.token)
         finally:
             hold.close()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
         time.sleep(STEP_SECONDS)  # so that a lease too short for any step does not make this spin
 
 
