@@ -4,9 +4,7 @@ package systemd
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -112,14 +110,8 @@ func (c *cluster) awaitWhole() (leader *host) {
 	c.Helper()
 	c.await("every voter to be back", func() bool {
 		leader = c.awaitWork(nil)
-		client := http.Client{Timeout: timeLimit, Transport: &http.Transport{DialContext: leader.Dial, DisableKeepAlives: true}}
-		response, err := client.Get("http://127.0.0.1:7421/v1/status")
-		if err != nil {
-			return false
-		}
-		defer func() { _ = response.Body.Close() }()
 		var status struct{ Quorum struct{ Granting []string } }
-		return json.NewDecoder(response.Body).Decode(&status) == nil && len(status.Quorum.Granting) == len(c.hosts)
+		return leader.get("/v1/status", &status) == nil && len(status.Quorum.Granting) == len(c.hosts)
 	})
 	return leader
 }

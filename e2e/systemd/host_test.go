@@ -3,8 +3,10 @@
 package systemd
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +25,7 @@ var deb = flag.String("deb", "", "the package to test")
 // timeLimit is how long anything may take before a test calls it a failure.
 const timeLimit = time.Minute
 
-// site is one test's hosts, named a, b, c and so on. Each has the package installed and the group's key.
+// site is one test's hosts, named a, b, c and so on.
 type site struct {
 	*testing.T
 	lan    *netns.LAN
@@ -40,7 +42,19 @@ type host struct {
 
 func (h *host) String() string { return h.name }
 
+// newSite returns hosts that have the package installed, and the group's key.
 func newSite(t *testing.T, hosts int) *site {
+	s := newBareSite(t, hosts)
+	key := doyen.GenerateKey().Reveal()
+	for _, h := range s.hosts {
+		h.sh("dpkg --install /shared/doyen.deb")
+		h.sh("echo " + key + " | install -m 0640 -g doyen /dev/stdin /etc/doyen/key")
+	}
+	return s
+}
+
+// newBareSite returns hosts that have only booted. The package is at /shared/doyen.deb.
+func newBareSite(t *testing.T, hosts int) *site {
 	if *deb == "" {
 		t.Skip("these tests need a package, named with -deb; .ci/steps/systemd.sh builds one")
 	}
@@ -51,12 +65,9 @@ func newSite(t *testing.T, hosts int) *site {
 	s.must(err)
 	s.must(os.Chmod(s.shared, 0o777))
 	s.must(os.WriteFile(filepath.Join(s.shared, "doyen.deb"), content, 0o644))
-	key := doyen.GenerateKey().Reveal()
 	for i, machine := range s.lan.Hosts {
 		h := &host{Host: machine, site: s, name: string(rune('a' + i))}
 		h.boot()
-		h.sh("dpkg --install /shared/doyen.deb")
-		h.sh("echo " + key + " | install -m 0640 -g doyen /dev/stdin /etc/doyen/key")
 		s.hosts = append(s.hosts, h)
 	}
 	return s
@@ -114,6 +125,17 @@ func (h *host) await(line string) (out string) {
 		return err == nil
 	})
 	return out
+}
+
+// get decodes the answer of the host's daemon to a route.
+func (h *host) get(route string, answer any) error {
+	client := http.Client{Timeout: timeLimit, Transport: &http.Transport{DialContext: h.Dial, DisableKeepAlives: true}}
+	response, err := client.Get("http://127.0.0.1:7421" + route)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	return json.NewDecoder(response.Body).Decode(answer)
 }
 
 func (h *host) write(path string, lines ...string) {
