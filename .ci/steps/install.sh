@@ -6,10 +6,11 @@ repo=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
+install packaging/testdata/site.sh "$work"
 
 # in_sandbox runs a function of this file where changes to the system are thrown away, with only loopback.
 in_sandbox() {
-	unshare --mount --net bash -euo pipefail -c "$(declare -f isolate check_installed "$1"); isolate; $1"
+	unshare --mount --net bash -euo pipefail -c "$(declare -f isolate check_site check_installed "$1"); isolate; $1"
 }
 
 isolate() {
@@ -20,6 +21,13 @@ isolate() {
 		mount -t overlay overlay -o lowerdir=/$dir,upperdir=/run/$dir.upper,workdir=/run/$dir.work /$dir
 	done
 	cd /
+}
+
+# check_site runs a site with seats from a program, as a user who is not root.
+check_site() {
+	local user=$1 program=$2
+	install -d -o "$user" /run/site
+	(cd /run/site && setpriv --reuid "$user" --regid "$(id -g "$user")" --clear-groups "$work/site.sh" "$program")
 }
 
 # check_installed follows the steps in the packaged configuration file, as the service's user.
@@ -38,6 +46,7 @@ check_installed() {
 from_deb() {
 	dpkg --install "$work"/dist/*.deb
 	check_installed
+	check_site doyen /usr/bin/doyen
 	dpkg --purge doyen
 	[ ! -e /usr/bin/doyen ]
 }
@@ -46,6 +55,8 @@ from_rpm() {
 	rpm --install --nodeps --force-debian --dbpath /run/rpm "$work"/dist/*.rpm
 	check_installed
 }
+
+from_go() { check_site nobody "$work/bin/doyen"; }
 
 echo "== packages"
 # This is how git names a commit after a tag. Its packages must sort between that release and the next.
@@ -75,6 +86,7 @@ cd "$work"
 go install $module/cmd/doyen@v0.0.1
 bin/doyen version | grep 'doyen v0.0.1 '
 bin/doyen demo | grep '^One leader again'
+in_sandbox from_go
 
 echo "== a separate module that imports the library"
 mkdir importer && cd importer

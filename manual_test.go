@@ -1,0 +1,69 @@
+package doyen_test
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	codeBlock   = regexp.MustCompile("(?s)```.*?```")
+	link        = regexp.MustCompile(`\]\(([^):]+)\)`) // with no scheme, so it leads into the repository
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+// findIn returns what a pattern captures in a page, outside its blocks of code.
+func findIn(t *testing.T, page string, pattern *regexp.Regexp) (found []string) {
+	t.Helper()
+	text, err := os.ReadFile(page)
+	must(t, err)
+	for _, match := range pattern.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(text), ""), -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// anchorOf is the name that GitHub gives to a heading.
+func anchorOf(title string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(strings.TrimSpace(title)), ""), " ", "-")
+}
+
+func manualPages(t *testing.T) (pages []string) {
+	files, err := filepath.Glob("docs/*.md")
+	must(t, err)
+	for _, file := range files {
+		pages = append(pages, filepath.ToSlash(file))
+	}
+	return pages
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	for _, page := range append(manualPages(t), "README.md") {
+		for _, target := range findIn(t, page, link) {
+			file, anchor, _ := strings.Cut(target, "#")
+			if file == "" {
+				file = path.Base(page)
+			}
+			file = path.Join(path.Dir(page), file)
+			if _, err := os.Stat(file); err != nil {
+				t.Errorf("%s links to %s: %v", page, target, err)
+			} else if anchor != "" && !slices.ContainsFunc(findIn(t, file, heading), func(title string) bool { return anchorOf(title) == anchor }) {
+				t.Errorf("%s links to %s, which has no such heading", page, target)
+			}
+		}
+	}
+}
+
+func TestReadmeListsEveryPage(t *testing.T) {
+	rows := strings.Join(findIn(t, "README.md", regexp.MustCompile(`(?m)^(\|.*)$`)), "\n")
+	for _, page := range manualPages(t) {
+		if !strings.Contains(rows, "("+page+")") {
+			t.Errorf("the README's table lacks %s", page)
+		}
+	}
+}
