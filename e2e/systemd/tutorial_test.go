@@ -21,8 +21,8 @@ const readersShell = `
 `
 
 func TestTutorial(t *testing.T) {
-	page, err := os.ReadFile("../../docs/tutorial.md")
 	s := newBareSite(t, 3)
+	page, err := os.ReadFile("../../docs/tutorial.md")
 	s.must(err)
 	steps := tutorialStep.FindAllStringSubmatch(string(page), -1)
 	if blocks := strings.Count(string(page), "```sh"); blocks == 0 || len(steps) != blocks {
@@ -51,7 +51,7 @@ func TestTutorial(t *testing.T) {
 		}
 		for _, h := range hosts {
 			if shown == "" {
-				t.Log(h.sh(commands))
+				h.sh(commands)
 			} else {
 				h.awaitShown(commands, shown)
 			}
@@ -76,7 +76,7 @@ func (s *site) awaitHolder(route string, old *host) *host {
 // varies matches what differs between runs: a term, a token, a time, or the hosts that the election chose.
 var varies = regexp.MustCompile(`\b([abc]|[0-9][0-9hms:.]*)\b`)
 
-// awaitShown repeats commands until their output has each line that the page shows, but for what varies.
+// awaitShown repeats commands until their output has the lines that the page shows, in order, but for what varies.
 func (h *host) awaitShown(commands, shown string) {
 	h.site.Helper()
 	shape := func(text string) string { return strings.Join(strings.Fields(varies.ReplaceAllString(text, "_")), " ") }
@@ -84,6 +84,12 @@ func (h *host) awaitShown(commands, shown string) {
 	defer func() { h.site.Logf("%s printed:\n%s", h, out) }()
 	h.site.await(h.name+" to print "+shown, func() bool {
 		out, _ = h.try(commands)
-		return !slices.ContainsFunc(strings.Split(shown, "\n"), func(line string) bool { return !strings.Contains(shape(out), shape(line)) })
+		rest, found := shape(out), true
+		for line := range strings.Lines(shown) {
+			if _, rest, found = strings.Cut(rest, shape(line)); !found {
+				break
+			}
+		}
+		return found
 	})
 }
