@@ -71,7 +71,7 @@ func TestOnlyAHandoverKeepsThePromiseOfAnUpgrade(t *testing.T) {
 	} {
 		putFile(t, "s.toml", `topology = "full:3"
 			planned = true
-			step = [{ at = "40 beats", do = "upgrade", nodes = "n1" }, { after = "40 beats" }, `+steps+`, { after = "40 beats" }]`)
+			step = [{ at = "40 beats", do = "upgrade", nodes = "n1" }, { after = "40.3 beats" }, `+steps+`, { after = "40 beats" }]`)
 		experiment(t, "sim s.toml", min(len(want), 1), want)
 	}
 }

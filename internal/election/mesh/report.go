@@ -115,19 +115,20 @@ func (n *node) reportOnBeat(m *message.Message, link election.Link, moved bool) 
 		n.reporter.Pager.Acknowledge(m.Digest)
 	}
 	short := !n.bigEnough(n.claim.Size) // the leader steps down unless more nodes report
-	copies := n.reporter.OnBeat(n.now, n.pace, members.Acknowledgement{
+	ack := members.Acknowledgement{
 		Link: link, Load: m.Load, Heard: m.Heard, ByMulticast: m.Multicast, HearsMulticast: n.uplink.Multicast(),
 		Counted: m.Multicast || m.Has(message.Counted), Moved: moved,
 		Urgent: n.claim.Census != 0 || short || n.challenges() && n.reporter.Last.Challenger.ID == "",
-	})
-	for range copies {
-		n.report()
 	}
+	copies := n.reporter.OnBeat(n.now, n.pace, ack)
 	// A vote cannot wait until the parent is given up, so it tries another way as well.
-	if n.claim.Holding && !m.Multicast && n.now-m.Heard > n.pace.VoteOverdue(m.Load, link) && n.reporter.Detour(n.now, n.pace) {
+	if n.claim.Holding && n.reporter.Detour(n.now, n.pace, ack) {
 		if peer := n.bystander(); peer != "" && n.spend() {
 			n.reportTo(peer)
 		}
+	}
+	for range copies {
+		n.report()
 	}
 }
 

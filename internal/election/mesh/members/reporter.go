@@ -65,9 +65,10 @@ func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) i
 	return 0
 }
 
-// Detour reports, at most once a beat, that a report may also go to another node than the parent.
-func (r *Reporter) Detour(now election.Time, p timing.Pace) bool {
-	if r.detoured && now-r.detourAt < p.Beat-p.Moment() {
+// Detour reports, at most once a beat, that the parent has not heard the latest reports of a node that votes.
+func (r *Reporter) Detour(now election.Time, p timing.Pace, a Acknowledgement) bool {
+	unheard := !a.ByMulticast && r.at-a.Heard > p.Slack() && now-a.Heard > p.VoteOverdue(a.Load, a.Link)
+	if !unheard || r.detoured && now-r.detourAt < p.Beat-p.Moment() {
 		return false
 	}
 	r.detoured, r.detourAt = true, now
