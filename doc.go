@@ -14,6 +14,8 @@
 // Choose the [Mode] first. In [Partition] mode every island of a split network has a leader. In
 // [Majority] mode at most one node leads, and holds a token to fence with.
 //
+// To spread several jobs over the nodes, give each a [Seat] and call [Node.Hold].
+//
 // [Node.Status] and [Node.Watch] tell any node who leads. A [Transport] replaces UDP with a radio or an
 // overlay, and package doyentest runs a group in memory for tests.
 package doyen
