@@ -145,7 +145,7 @@ func BenchmarkCatalogue(b *testing.B) {
 
 func needsMesh(s *scenario.Scenario) bool {
 	ranks := func(s scenario.Settings) bool {
-		return s.Tier != nil || s.Priority != nil || s.Witness != nil || s.MinIsland != nil || s.Peers != nil || s.Mode != "" || s.Drain != ""
+		return s.Seats != nil || s.Tier != nil || s.Priority != nil || s.Witness != nil || s.MinIsland != nil || s.Peers != nil || s.Mode != "" || s.Drain != ""
 	}
 	return ranks(s.Settings) || slices.ContainsFunc(s.Node, func(n scenario.Node) bool { return ranks(n.Settings) })
 }

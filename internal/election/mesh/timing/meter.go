@@ -35,6 +35,7 @@ type Meter struct {
 	shortGap time.Duration
 	misses   int // requests since the last train
 	askedAt  election.Time
+	size int // of the island, when it last asked
 	doubted  int // trains in a row that took longer than a round trip once did
 }
 
@@ -87,10 +88,10 @@ func (m *Meter) Airtime() time.Duration {
 // and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
 func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
 	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Exchange()
-	if p.Cost = m.cost; !due || m.measured && !leads && m.doubted == 0 && p.NotableCost() == 0 {
+	if p.Cost = m.cost; !due || m.measured && !leads && m.doubted == 0 && p.Exchange() <= p.Moment() {
 		return false
 	}
-	m.peer, m.next, m.askedAt = peer, 0, now
+	m.peer, m.next, m.askedAt, m.size = peer, 0, now, p.Size
 	// The train may be waiting in a queue, or the peer of a release that sends none. Only loss is worth insisting on.
 	m.dueAt = now + min(p.Timeout(l)<<min(m.misses/Insistence, maxDoublings), Memory*p.Beat)
 	if m.misses++; !IsLossy(l) {
@@ -119,13 +120,17 @@ func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, 
 
 func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
 	m.peer, m.misses, m.dueAt = "", 0, now+Memory/4*beat
-	if cost <= l.Fastest {
+	p := Pace{Beat: beat, Cost: cost, Size: m.size}
+	if m.doubted++; cost <= l.Fastest || p.Exchange() <= p.Moment() { // it is borne out, or too small to matter
 		m.doubted = 0
-	} else if m.doubted++; m.doubted <= confirmations { // the channel has narrowed, or packets were held back
+	}
+	switch more := m.doubted - confirmations; {
+	case m.doubted == 0:
+	case more <= 0: // the channel has narrowed, or packets were held back
 		m.dueAt = now
 		return
-	} else {
-		m.dueAt = now + 4*graceBeats*beat
+	default: // it may soon widen again
+		m.dueAt = min(m.dueAt, now+2*p.Grace()<<min(more, maxDoublings))
 	}
 	m.cost, m.shared, m.measured = cost, cost > m.shortGap+m.shortGap/8, true
 }

@@ -143,7 +143,7 @@ func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 
 	s.now += timing.Memory * beat
 	for number := uint64(3); s.Cost(beat) == 0; number++ { // the channel has really narrowed
-		if number > 6 || !s.Ask(s.now, "peer", lan, timing.Pace{Beat: beat}, true) {
+		if number > 6 || !s.Ask(s.now, "peer", lan, timing.Pace{Beat: beat, Size: 5}, true) {
 			t.Fatalf("train %d is not asked for, or is one too many", number)
 		}
 		train(number, short)
