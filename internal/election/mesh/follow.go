@@ -121,6 +121,7 @@ func (n *node) adopt(c *claim.Claim) {
 	n.story.newLeader(c, c.Boot == n.claim.Boot)
 	n.uplink, n.reporter = tree.NewUplink(n.now), members.NewReporter(uint64(n.Boot))
 	n.presence.Restart(n.now)
+	n.fitness.asideUntil = n.now // another has stepped in
 }
 
 // leave gives the leader up, for the cause that is known or else for its silence.

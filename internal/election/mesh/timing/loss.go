@@ -87,7 +87,7 @@ type Probing struct {
 // GapAfter is the wait after so many probes.
 func (p Probing) GapAfter(sent int) time.Duration {
 	if sent >= p.Needed {
-		return 2 * max(p.First, p.Least)
+		return max(4*p.First, 2*p.Least)
 	}
 	if sent == p.Opening {
 		return max(p.First/time.Duration(sent), p.Least, p.Pause)

@@ -35,7 +35,7 @@ type Meter struct {
 	shortGap time.Duration
 	misses   int // requests since the last train
 	askedAt  election.Time
-	size int // of the island, when it last asked
+	size     int // of the island, when it last asked
 	doubted  int // trains in a row that took longer than a round trip once did
 }
 
