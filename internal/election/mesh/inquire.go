@@ -109,6 +109,10 @@ func (n *node) onCandidate(m *message.Message) {
 	case !m.Proved && q.Prefers(&c.Head, true):
 		n.fetch(m.From)
 	case !quiet || q.Role == inquiry.Candidate:
+		if q.Role == inquiry.Listener && !n.lacksBeat(m) { // it may be the only link between the two inquiries
+			q.Role = inquiry.Member
+			n.beginRound(nil)
+		}
 		n.reconcile(m)
 	}
 }
