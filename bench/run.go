@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/prometheus/procfs"
 
@@ -39,31 +40,48 @@ func measureAll(ctx context.Context, o options, r *results.Results) (err error) 
 	}
 	r.Settings = results.Table[results.Setting]{}
 	for _, e := range plan.Entrants {
-		r.Settings[e.Name] = results.Setting{Version: e.Version, Timers: e.Timers}
+		r.Settings[e.Name] = results.Setting{Version: e.Built[e.Program].Version, Timers: e.Timers}
 	}
-	for _, m := range o.measures {
-		log.Println("measuring", m.Name)
-		failure := m.Run(ctx, plan, r)
+	return runMeasures(ctx, o.measures, plan, r)
+}
+
+// runMeasures lets measures overlap without a lock, as each writes only its own table.
+func runMeasures(ctx context.Context, measures []measure.Measure, plan measure.Plan, r *results.Results) error {
+	errs := make([]error, len(measures))
+	var running sync.WaitGroup
+	for i, m := range measures {
+		if !m.Overlaps {
+			running.Wait()
+		}
 		if ctx.Err() != nil {
-			return errors.New("interrupted")
+			break
 		}
-		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", m.Name, failure))
-		}
+		log.Println("measuring", m.Name)
+		running.Go(func() {
+			if err := m.Run(ctx, plan, r); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", m.Name, err)
+			}
+		})
 	}
-	return err
+	if running.Wait(); ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return errors.Join(errs...)
 }
 
 func build(ctx context.Context, contenders []contender.Contender, dir string) (entrants []group.Entrant, err error) {
 	built := map[*contender.Program]contender.Executable{}
 	for _, c := range contenders {
-		if _, ok := built[c.Program]; !ok {
-			log.Println("preparing", c.Program.Name)
-			if built[c.Program], err = c.Program.Build(ctx, dir); err != nil {
+		for _, program := range []*contender.Program{c.Program, c.Seats.Program} {
+			if _, ok := built[program]; ok || program == nil {
+				continue
+			}
+			log.Println("preparing", program.Name)
+			if built[program], err = program.Build(ctx, dir); err != nil {
 				return nil, err
 			}
 		}
-		entrants = append(entrants, group.Entrant{Contender: c, Executable: built[c.Program]})
+		entrants = append(entrants, group.Entrant{Contender: c, Built: built, Beat: contender.Beat})
 	}
 	return entrants, nil
 }
@@ -77,5 +95,5 @@ func describeMachine() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%d cores of %s, %s/%s, %s", runtime.NumCPU(), cpus[0].ModelName, runtime.GOOS, runtime.GOARCH, runtime.Version()), nil
+	return fmt.Sprintf("%d cores of %s, %s/%s, %s", runtime.NumCPU(), cpus[0].ModelName, runtime.GOOS, runtime.GOARCH, runtime.Built[e.Program].Version()), nil
 }

@@ -137,6 +137,21 @@ func (l *LAN) Degrade(from, to *Host, percent int) error {
 	return l.add(fmt.Sprintf("iifname %s oifname %s ether type != arp meta l4proto != icmpv6 numgen random mod 100 <= %d drop", from.port, to.port, percent-1))
 }
 
+// Throttle makes the LAN one channel of that many bits a second, which all hosts share. A multicast frame takes
+// its turn once. Up to queue bytes wait, and more are dropped. It needs tc(8), and lasts as long as the LAN.
+func (l *LAN) Throttle(bitsPerSecond, queue int) error {
+	if err := l.bridge.Configure("link add channel up type ifb"); err != nil {
+		return err
+	}
+	// The bucket holds one full frame, the least with which any frame can pass.
+	script := fmt.Sprintf("qdisc add dev channel root tbf rate %dbit burst 1600 limit %d\n", bitsPerSecond, queue)
+	for _, host := range l.Hosts {
+		script += fmt.Sprintf("qdisc add dev %[1]s ingress\n"+
+			"filter add dev %[1]s parent ffff: u32 match u32 0 0 action mirred egress redirect dev channel\n", host.port)
+	}
+	return l.bridge.feed(script, "tc", "-batch", "-")
+}
+
 // Heal ends every cut and all loss.
 func (l *LAN) Heal() error {
 	l.faults = nil

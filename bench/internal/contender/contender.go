@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/doyen/doyen"
 )
 
-// Beat is the heartbeat period that every contender is set to.
+// Beat is the heartbeat period that every contender is set to, except on the narrow link.
 const Beat = 100 * time.Millisecond
 
 // Beats is the length of n beats.
@@ -20,47 +22,74 @@ func InBeats(d time.Duration) float64 { return float64(d) / float64(Beat) }
 
 // Contender is one program at one setting.
 type Contender struct {
-	Name    string
-	Timers  string // the setting, in words
-	Program *Program
-	// Args gives a node's arguments, and writes any file that they name.
-	Args func(Seat) ([]string, error)
+	Name   string
+	Timers string // the setting, in words
+	// Exclusive says that it needs a majority, and so cannot replace the leader of a pair.
+	Exclusive bool
+	Command
+	// Seats, if it has a program, competes for [SeatNames] instead of the lead.
+	Seats Command
 }
 
-// Seat is one node's place in a group.
-type Seat struct {
-	Index int
-	IPs   []netip.Addr // of all nodes
-	Dir   string       // the node's own, kept across restarts
+// Command is how a node is started.
+type Command struct {
+	Program *Program
+	// Args gives a node's arguments, and writes any file that they name.
+	Args func(Place) ([]string, error)
+	// Servers is how many further hosts must run the contender itself, because the nodes are only its clients.
+	Servers int
+}
+
+// SeatNames are the duties that the nodes share out when they compete for seats.
+func SeatNames() []string {
+	names := make([]string, 64)
+	for i := range names {
+		names[i] = fmt.Sprintf("seat-%02d", i)
+	}
+	return names
+}
+
+// Place is what one node is told of its group.
+type Place struct {
+	Index   int
+	IPs     []netip.Addr // of all nodes
+	Dir     string       // the node's own, kept across restarts
+	Beat    time.Duration
+	Servers []netip.Addr // if the node is a client
 }
 
 // All lists the contenders in the order of the tables.
 func All() []Contender {
 	return []Contender{
-		daemon("doyen", "partition mode, defaults", peerList),
+		withSeats(daemon("doyen", "partition mode, defaults", peerList), doyenSeats(doyen.Partition)),
 		daemon("doyen-multicast", "partition mode, `--multicast`", multicast),
-		daemon("doyen-majority", "majority mode, the default lease of 6 beats", majority()),
-		daemon("doyen-majority-fast", "majority mode, the shortest lease: 3 beats", majority("--lease", Beats(3).String())),
+		withSeats(voter("doyen-majority", "majority mode, the default lease of 6 beats", 0), doyenSeats(doyen.Majority)),
+		voter("doyen-majority-fast", "majority mode, the shortest lease: 3 beats", 3),
 		keepalived("keepalived", 3),
 		keepalived("keepalived-fast", 2),
-		etcd("etcd", Beats(10)),
-		etcd("etcd-fast", Beats(5)),
-		raft("raft", Beats(7)),
-		raft("raft-fast", Beats(1)),
+		withSeats(etcd("etcd", 10), etcdSeats),
+		etcd("etcd-fast", 5),
+		raft("raft", 7),
+		raft("raft-fast", 1),
 		memberlist("memberlist", 4),
 		memberlist("memberlist-fast", 2),
 	}
 }
 
+func withSeats(c Contender, seats Command) Contender {
+	c.Seats = seats
+	return c
+}
+
 func nodeName(index int) string { return fmt.Sprintf("n%03d", index) }
 
-func (s Seat) address(index int, port uint16) string {
-	return netip.AddrPortFrom(s.IPs[index], port).String()
+func (p Place) address(index int, port uint16) string {
+	return netip.AddrPortFrom(p.IPs[index], port).String()
 }
 
 // list joins one entry for each node with commas.
-func (s Seat) list(entry func(index int) string) string {
-	entries := make([]string, len(s.IPs))
+func (p Place) list(entry func(index int) string) string {
+	entries := make([]string, len(p.IPs))
 	for i := range entries {
 		entries[i] = entry(i)
 	}
@@ -69,7 +98,7 @@ func (s Seat) list(entry func(index int) string) string {
 
 // Dialect recognises the lines in which a program tells its role.
 type Dialect struct {
-	leads, yields *regexp.Regexp
+	leads, yields *regexp.Regexp // the group "seat", if they have it, is what is held in place of the lead
 	joined        *regexp.Regexp // its one group, if it has one, is the leader's name
 }
 
@@ -78,11 +107,17 @@ type Line struct {
 	Leads, Yields bool
 	Joined        bool // the node now takes part in the group
 	Follows       string
+	Seat          string // empty if the line is about the lead
 }
 
 // Read interprets a line.
 func (d Dialect) Read(text string) Line {
 	line := Line{Leads: d.leads.MatchString(text), Yields: d.yields.MatchString(text)}
+	for _, pattern := range []*regexp.Regexp{d.leads, d.yields} {
+		if match, seat := pattern.FindStringSubmatch(text), pattern.SubexpIndex("seat"); match != nil && seat > 0 {
+			line.Seat = match[seat]
+		}
+	}
 	match := d.joined.FindStringSubmatch(text)
 	line.Joined = match != nil
 	if len(match) > 1 {
@@ -90,6 +125,9 @@ func (d Dialect) Read(text string) Line {
 	}
 	return line
 }
+
+// seatsDialect is spoken by the programs that compete for seats.
+var seatsDialect = dialect(`^holds (?P<seat>\S+)$`, `^drops (?P<seat>\S+)$`, `^joined$`)
 
 func dialect(leads, yields, joined string) Dialect {
 	return Dialect{regexp.MustCompile(leads), regexp.MustCompile(yields), regexp.MustCompile(joined)}

@@ -3,7 +3,7 @@ package contender
 import (
 	"os"
 	"path/filepath"
-	"slices"
+	"time"
 
 	"github.com/doyen/doyen"
 	"github.com/doyen/doyen/e2e/netns"
@@ -23,23 +23,50 @@ var Doyen = &Program{
 
 var doyenKey = doyen.GenerateKey()
 
+func (p Place) writeKey() (file string, err error) {
+	file = filepath.Join(p.Dir, "key")
+	return file, os.WriteFile(file, []byte(doyenKey.Reveal()), 0o600)
+}
+
+func (p Place) doyenPeers() string {
+	return p.list(func(i int) string { return nodeName(i) + "@" + p.address(i, DoyenPort) })
+}
+
 // daemon runs with authentication and the HTTP server on, as it does in production.
-func daemon(name, timers string, mode func(Seat) []string) Contender {
-	return Contender{name, timers, Doyen, func(s Seat) ([]string, error) {
-		keyFile := filepath.Join(s.Dir, "key")
-		args := []string{"run", "--id", nodeName(s.Index), "--heartbeat", Beat.String(), "--key-file", keyFile, "--events", "-"}
-		return append(args, mode(s)...), os.WriteFile(keyFile, []byte(doyenKey.Reveal()), 0o600)
+func daemon(name, timers string, mode func(Place) []string) Contender {
+	return Contender{Name: name, Timers: timers, Command: Command{Program: Doyen, Args: func(p Place) ([]string, error) {
+		keyFile, err := p.writeKey()
+		args := []string{"run", "--id", nodeName(p.Index), "--heartbeat", p.Beat.String(), "--key-file", keyFile, "--events", "-"}
+		return append(args, mode(p)...), err
+	}}}
+}
+
+func peerList(p Place) []string { return []string{"--peer", p.doyenPeers()} }
+
+func multicast(Place) []string { return []string{"--multicast", netns.Interface} }
+
+// voter is a daemon in majority mode. A lease of no beats is the default one.
+func voter(name, timers string, leaseBeats int) Contender {
+	c := daemon(name, timers, func(p Place) []string {
+		args := append(peerList(p), "--mode", "majority", "--state-dir", filepath.Join(p.Dir, "state"))
+		if leaseBeats > 0 {
+			args = append(args, "--lease", (time.Duration(leaseBeats) * p.Beat).String())
+		}
+		return args
+	})
+	c.Exclusive = true
+	return c
+}
+
+var doyenSeatsProgram = &Program{Name: "doyen-seats", module: ".", pkg: "./peers/doyen-seats", Dialect: seatsDialect}
+
+func doyenSeats(mode doyen.Mode) Command {
+	return Command{Program: doyenSeatsProgram, Args: func(p Place) ([]string, error) {
+		keyFile, err := p.writeKey()
+		args := []string{"-id", nodeName(p.Index), "-peers", p.doyenPeers(), "-beat", p.Beat.String(), "-key-file", keyFile}
+		if mode == doyen.Majority {
+			args = append(args, "-state-dir", filepath.Join(p.Dir, "state"))
+		}
+		return append(args, SeatNames()...), err
 	}}
-}
-
-func peerList(s Seat) []string {
-	return []string{"--peer", s.list(func(i int) string { return nodeName(i) + "@" + s.address(i, DoyenPort) })}
-}
-
-func multicast(Seat) []string { return []string{"--multicast", netns.Interface} }
-
-func majority(flags ...string) func(Seat) []string {
-	return func(s Seat) []string {
-		return slices.Concat(peerList(s), []string{"--mode", "majority", "--state-dir", filepath.Join(s.Dir, "state")}, flags)
-	}
 }

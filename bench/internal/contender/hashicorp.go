@@ -18,20 +18,25 @@ func wrapper(name string) *Program {
 	}
 }
 
-func wrapperArgs(flags ...string) func(Seat) ([]string, error) {
-	return func(s Seat) ([]string, error) {
-		address := func(i int) string { return s.address(i, 7000) }
-		return append([]string{"-self", address(s.Index), "-peers", s.list(address)}, flags...), nil
-	}
+func wrapperCommand(program *Program, flags func(beat time.Duration) []string) Command {
+	return Command{Program: program, Args: func(p Place) ([]string, error) {
+		address := func(i int) string { return p.address(i, 7000) }
+		return append([]string{"-self", address(p.Index), "-peers", p.list(address)}, flags(p.Beat)...), nil
+	}}
 }
 
 // raft has no heartbeat setting: it beats at random between a tenth and a fifth of its timeout.
-func raft(name string, timeout time.Duration) Contender {
+func raft(name string, timeoutBeats int) Contender {
+	timeout := time.Duration(timeoutBeats) * Beat
 	timers := fmt.Sprintf("hashicorp/raft, timeouts of %v, so a heartbeat every %v to %v", timeout, timeout/10, timeout/5)
-	return Contender{name, timers, raftProgram, wrapperArgs("-timeout", timeout.String())}
+	return Contender{Name: name, Timers: timers, Exclusive: true, Command: wrapperCommand(raftProgram, func(beat time.Duration) []string {
+		return []string{"-timeout", (time.Duration(timeoutBeats) * beat).String()}
+	})}
 }
 
 func memberlist(name string, suspicion int) Contender {
 	timers := fmt.Sprintf("highest live name leads, a probe every %v, `SuspicionMult` %d", Beat, suspicion)
-	return Contender{name, timers, memberlistProgram, wrapperArgs("-beat", Beat.String(), "-suspicion", fmt.Sprint(suspicion))}
+	return Contender{Name: name, Timers: timers, Command: wrapperCommand(memberlistProgram, func(beat time.Duration) []string {
+		return []string{"-beat", beat.String(), "-suspicion", fmt.Sprint(suspicion)}
+	})}
 }

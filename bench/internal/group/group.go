@@ -17,38 +17,55 @@ import (
 	"github.com/doyen/doyen/e2e/netns"
 )
 
-// A group has settled when all have joined and one node has led alone for this long.
-const quiet = 10 * contender.Beat
+// A group has settled when all have joined and one node has led alone for this many beats.
+const quietBeats = 10
 
 // warmUp outlasts the habits of a new group: keepalived's second round of ARP after 5 s, and the
 // caution that Doyen learns from round trips measured while every process was still starting.
 const warmUp = 5 * time.Second
 
-// patience bounds every wait on a group.
-const patience = 300 * contender.Beat
+// patienceBeats bounds every wait on a group.
+const patienceBeats = 300
 
-// Entrant is a contender whose program has been built.
+// lead is the post of the leader, beside those that a seat names.
+const lead = ""
+
+// Entrant is a contender whose programs have been built.
 type Entrant struct {
 	contender.Contender
-	contender.Executable
+	Built map[*contender.Program]contender.Executable
+	Beat  time.Duration
 }
 
-// Group is a running contender. Only [Group.Timeline] is safe for concurrent use.
+// Group is a running contender. Only its timelines are safe for concurrent use.
 type Group struct {
 	LAN *netns.LAN
 
 	entrant Entrant
+	command contender.Command
+	posts   []string // what the nodes compete for
 	dir     string
-	nodes   []*process
+	nodes   []*process // any servers come last
 
 	mu      sync.Mutex
-	reports timeline.Timeline
-	joined  []time.Time // zero until the node's current process has joined
+	reports map[string]timeline.Timeline // by post
+	joined  []time.Time                  // zero until the node's current process has joined
 }
 
 // With starts a group, waits until it has settled and warmed up, calls use, and removes the group.
-func With(ctx context.Context, entrant Entrant, size int, use func(g *Group, leader int) error) (err error) {
-	g := &Group{entrant: entrant, nodes: make([]*process, size), joined: make([]time.Time, size)}
+func With(ctx context.Context, entrant Entrant, size int, use func(g *Group, leader int) error) error {
+	g := &Group{entrant: entrant, command: entrant.Command, posts: []string{lead}}
+	return g.run(ctx, size, use)
+}
+
+// WithSeats is like [With], for nodes that compete for seats.
+func WithSeats(ctx context.Context, entrant Entrant, size int, use func(g *Group) error) error {
+	g := &Group{entrant: entrant, command: entrant.Seats, posts: contender.SeatNames()}
+	return g.run(ctx, size+entrant.Seats.Servers, func(g *Group, _ int) error { return use(g) })
+}
+
+func (g *Group) run(ctx context.Context, size int, use func(g *Group, leader int) error) (err error) {
+	g.nodes, g.joined, g.reports = make([]*process, size), make([]time.Time, size), map[string]timeline.Timeline{}
 	if g.LAN, err = netns.New(size); err != nil {
 		return err
 	}
@@ -96,16 +113,21 @@ func (g *Group) close() error {
 }
 
 func (g *Group) start(node int) error {
-	seat := contender.Seat{Index: node, IPs: g.addresses(), Dir: filepath.Join(g.dir, fmt.Sprint(node))}
-	if err := os.MkdirAll(seat.Dir, 0o700); err != nil {
+	ips, size := g.addresses(), len(g.nodes)-g.command.Servers
+	command := g.command
+	place := contender.Place{Index: node, IPs: ips[:size], Servers: ips[size:], Beat: g.entrant.Beat, Dir: filepath.Join(g.dir, fmt.Sprint(node))}
+	if node >= size {
+		command, place.Index, place.IPs = g.entrant.Command, node-size, ips[size:]
+	}
+	if err := os.MkdirAll(place.Dir, 0o700); err != nil {
 		return err
 	}
-	args, err := g.entrant.Args(seat)
+	args, err := command.Args(place)
 	if err != nil {
 		return err
 	}
-	g.nodes[node], err = startProcess(g.LAN.Hosts[node].Command(g.entrant.Path, args...), func(text string) {
-		g.record(node, g.entrant.Program.Dialect.Read(text))
+	g.nodes[node], err = startProcess(g.LAN.Hosts[node].Command(g.entrant.Built[command.Program].Path, args...), func(text string) {
+		g.record(node, command.Program.Dialect.Read(text))
 	})
 	return err
 }
@@ -126,45 +148,49 @@ func (g *Group) record(node int, line contender.Line) {
 		g.joined[node] = now
 	}
 	if line.Leads || line.Yields {
-		g.reports = append(g.reports, timeline.Report{At: now, Node: node, Leading: line.Leads, Follows: line.Follows})
+		g.reports[line.Seat] = append(g.reports[line.Seat], timeline.Report{At: now, Node: node, Leading: line.Leads, Follows: line.Follows})
 	}
 }
 
-// Timeline is all that the nodes have said so far.
-func (g *Group) Timeline() timeline.Timeline {
+// Timeline is all that the nodes have said of the lead so far.
+func (g *Group) Timeline() timeline.Timeline { return g.SeatTimeline(lead) }
+
+// SeatTimeline is the same for a seat, whose holder stands for the leader.
+func (g *Group) SeatTimeline(seat string) timeline.Timeline {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.Clip(g.reports)
+	return slices.Clip(g.reports[seat])
 }
 
 // Restart kills what is left of a node and starts it again, with the files that it had.
 func (g *Group) Restart(node int) error {
 	g.nodes[node].end()
-	g.record(node, contender.Line{Yields: true})
+	for _, post := range g.posts {
+		g.record(node, contender.Line{Yields: true, Seat: post})
+	}
 	g.mu.Lock()
 	g.joined[node] = time.Time{}
 	g.mu.Unlock()
 	return g.start(node)
 }
 
-// Settle waits for a steady leader, and returns it.
+// Settle waits for a steady leader, and returns it. With seats, each must have a steady holder.
 func (g *Group) Settle(ctx context.Context) (leader int, err error) {
 	var crash error
-	err = Await(ctx, "a steady leader", func() bool {
+	err = g.Await(ctx, "a steady leader", func() bool {
 		if crash = g.checkRunning(); crash != nil {
 			return true
 		}
-		calm := time.Now().Add(-quiet)
-		if !g.joinedBy(calm) {
-			return false
+		calm := time.Now().Add(-quietBeats * g.entrant.Beat)
+		for _, post := range g.posts {
+			history := g.SeatTimeline(post)
+			leaders := history.Leaders(calm)
+			if len(leaders) != 1 || len(history.Changes(calm)) > 0 {
+				return false
+			}
+			leader = leaders[0]
 		}
-		history := g.Timeline()
-		leaders := history.Leaders(calm)
-		if len(leaders) != 1 || len(history.Changes(calm)) > 0 {
-			return false
-		}
-		leader = leaders[0]
-		return true
+		return g.joinedBy(calm)
 	})
 	return leader, errors.Join(err, crash)
 }
@@ -185,7 +211,8 @@ func (g *Group) checkRunning() error {
 }
 
 // Await polls until done. Its pace is no part of any figure, as reports carry their own times.
-func Await(ctx context.Context, what string, done func() bool) error {
+func (g *Group) Await(ctx context.Context, what string, done func() bool) error {
+	patience := patienceBeats * g.entrant.Beat
 	for deadline := time.Now().Add(patience); !done(); {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("waited %v in vain for %s", patience, what)

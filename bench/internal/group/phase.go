@@ -50,7 +50,7 @@ func openTap(host *netns.Host) (tap *packet.Conn, err error) {
 }
 
 func awaitPacket(tap *packet.Conn, from net.IP) error {
-	if err := tap.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	if err := tap.SetReadDeadline(time.Now().Add(patienceBeats * contender.Beat)); err != nil {
 		return err
 	}
 	buffer := make([]byte, 128)

@@ -43,6 +43,22 @@ func (g *Group) Usage() ([]Usage, error) {
 	return usage, nil
 }
 
+// BytesSent counts the bytes that all hosts have sent. Unlike [Group.Usage], it is cheap enough to call in every beat.
+func (g *Group) BytesSent() (sent uint64, err error) {
+	for _, p := range g.nodes {
+		proc, err := procfs.NewProc(p.cmd.Process.Pid)
+		if err != nil {
+			return 0, err
+		}
+		devices, err := proc.NetDev()
+		if err != nil {
+			return 0, err
+		}
+		sent += devices[netns.Interface].TxBytes
+	}
+	return sent, nil
+}
+
 func (u *Usage) add(proc procfs.Proc) error {
 	// The network's counters are the host's, and so the same for each of its processes.
 	devices, err := proc.NetDev()

@@ -55,10 +55,9 @@ func replaceLeader(ctx context.Context, g *group.Group, phase float64, strike fu
 		return 0, err
 	}
 	var replaced time.Time
-	err = group.Await(ctx, "a new leader", func() (ok bool) {
+	err = g.Await(ctx, "a new leader", func() (ok bool) {
 		// What the old leader says as it leaves is not the group's word.
-		survivors := slices.DeleteFunc(slices.Clone(g.Timeline()), func(r timeline.Report) bool { return r.Node == leader })
-		replaced, ok = finish(survivors, failed)
+		replaced, ok = finish(g.Timeline().Without(leader), failed)
 		return ok
 	})
 	if err != nil {

@@ -10,9 +10,13 @@ import (
 
 const lossPercent = 30
 
-// loss strikes a group that has only known a clean network, so nobody has had time to adapt.
-func (p Plan) loss(ctx context.Context, entrant group.Entrant) (row results.Loss, err error) {
-	err = group.With(ctx, entrant, groupSize, func(g *group.Group, _ int) error {
+func (p Plan) loss(ctx context.Context, entrant group.Entrant) (results.Loss, error) {
+	return p.suddenLoss(ctx, entrant, groupSize)
+}
+
+// suddenLoss strikes a group that has only known a clean network, so nobody has had time to adapt.
+func (p Plan) suddenLoss(ctx context.Context, entrant group.Entrant, size int) (row results.Loss, err error) {
+	err = group.With(ctx, entrant, size, func(g *group.Group, _ int) error {
 		began := time.Now()
 		if err := g.LAN.Lose(lossPercent); err != nil {
 			return err

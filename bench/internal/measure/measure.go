@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/doyen/doyen/bench/internal/results"
 )
 
-// groupSize is the number of nodes, except in a crowd.
+// groupSize is the number of nodes, except in a pair or a crowd.
 const groupSize = 5
 
 // Plan is who takes part in a run, and for how long.
@@ -36,35 +37,53 @@ func (s Size) period() time.Duration { return time.Duration(s.Beats) * contender
 // Measure is one experiment. Run replaces its table in r, with a row for each entrant that finished.
 type Measure struct {
 	Name string
-	Run  func(ctx context.Context, p Plan, r *results.Results) error
+	// Overlaps says that it puts little load on the machine, and so does not wait for the measure before it to end.
+	Overlaps bool
+	Run      func(ctx context.Context, p Plan, r *results.Results) error
 }
 
-// All lists the measures in the order in which they run.
+// All lists the measures in the order in which they start.
 func All() []Measure {
 	return []Measure{
-		{"failover", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "failover", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return sideBySide(ctx, p.Entrants, &r.Failover, p.failover)
 		}},
-		{"pause", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "pair", Overlaps: true, Run: func(ctx context.Context, p Plan, r *results.Results) error {
+			return sideBySide(ctx, p.those(func(e group.Entrant) bool { return !e.Exclusive }), &r.Pair, p.pair)
+		}},
+		{Name: "pause", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return sideBySide(ctx, p.Entrants, &r.Pause, p.longestPause)
 		}},
-		{"idle", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "idle", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return sideBySide(ctx, p.Entrants, &r.Idle, p.idle)
 		}},
-		{"loss", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "loss", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return sideBySide(ctx, p.Entrants, &r.Loss, p.loss)
 		}},
-		{"shapes", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "lossy-failover", Run: func(ctx context.Context, p Plan, r *results.Results) error {
+			return sideBySide(ctx, p.Entrants, &r.LossyFailover, p.lossyFailover)
+		}},
+		{Name: "seats", Overlaps: true, Run: func(ctx context.Context, p Plan, r *results.Results) error {
+			return sideBySide(ctx, p.those(func(e group.Entrant) bool { return e.Seats.Program != nil }), &r.Seats, p.seats)
+		}},
+		{Name: "shapes", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return sideBySide(ctx, p.Entrants, &r.Shapes, shapes)
 		}},
-		{"crowd", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "narrow", Overlaps: true, Run: func(ctx context.Context, p Plan, r *results.Results) error {
+			return sideBySide(ctx, p.Entrants, &r.Narrow, p.narrow)
+		}},
+		{Name: "crowd", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return doyenAlone(ctx, p.Entrants, &r.Crowd, p.crowd)
 		}},
-		{"flood", func(ctx context.Context, p Plan, r *results.Results) error {
+		{Name: "flood", Run: func(ctx context.Context, p Plan, r *results.Results) error {
 			return doyenAlone(ctx, p.Entrants, &r.Flood, p.flood)
 		}},
-		{"simulator", simulator},
+		{Name: "simulator", Run: simulator},
 	}
+}
+
+func (p Plan) those(fit func(group.Entrant) bool) []group.Entrant {
+	return slices.DeleteFunc(slices.Clone(p.Entrants), func(e group.Entrant) bool { return !fit(e) })
 }
 
 type experiment[T any] func(context.Context, group.Entrant) (T, error)

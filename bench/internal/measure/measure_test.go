@@ -44,6 +44,20 @@ func TestCostIsForEachBeatAndFollower(t *testing.T) {
 	}
 }
 
+func TestTrafficIsIdleOnlyOnceItStaysSo(t *testing.T) {
+	before := []float64{1, 1, 1, 5, 1, 1, 1, 5}
+	for want, after := range map[int][]float64{
+		0: {1, 1, 7, 1, 1, 1, 7, 1},
+		2: {9, 9, 1, 1, 1, 5, 1, 1},
+		5: {1, 1, 1, 1, 9, 1, 1, 1, 5},
+		8: {1, 1, 1, 1, 1, 1, 1, 9},
+	} {
+		if got := beatsToIdle(before, after); got != want {
+			t.Errorf("%v: idle from beat %d, want %d", after, got, want)
+		}
+	}
+}
+
 func TestAFailedEntrantHasNoRowAndCostsNobodyElseTheirs(t *testing.T) {
 	entrants := []group.Entrant{{Contender: contender.Contender{Name: "good"}}, {Contender: contender.Contender{Name: "bad"}}}
 	table := results.Table[int]{"from an earlier run": 9}

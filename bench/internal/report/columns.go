@@ -98,9 +98,7 @@ var faults = []struct {
 
 func failoverColumns(r *results.Results) (columns []column) {
 	for _, fault := range faults {
-		columns = append(columns,
-			newColumn(r.Failover, fault.name+", median", 2, lower, func(f results.Failover) float64 { return fault.trials(f).Median() }),
-			newColumn(r.Failover, fault.name+", p95", 2, lower, func(f results.Failover) float64 { return fault.trials(f).P95() }))
+		columns = append(columns, timeColumns(r.Failover, fault.name, fault.trials)...)
 	}
 	return columns
 }
@@ -115,6 +113,37 @@ func lossColumns(r *results.Results) []column {
 		newColumn(r.Loss, "Time with one leader, %", 1, higher, func(l results.Loss) float64 { return l.SoleLeader }),
 		newColumn(r.Loss, "Packets under loss", 2, lower, func(l results.Loss) float64 { return l.Packets }),
 	}
+}
+
+// timeColumns are the median and the p95 of one kind of trial.
+func timeColumns[T any](table results.Table[T], title string, trials func(T) results.Trials) []column {
+	return []column{
+		newColumn(table, title+", median", 2, lower, func(row T) float64 { return trials(row).Median() }),
+		newColumn(table, title+", p95", 2, lower, func(row T) float64 { return trials(row).P95() }),
+	}
+}
+
+func pairColumns(r *results.Results) []column {
+	return append(timeColumns(r.Pair, "Pair, frozen", func(p results.Pair) results.Trials { return p.Frozen }),
+		newColumn(r.Pair, "Pair, promotions under loss", 0, lower, func(p results.Pair) float64 { return float64(p.Loss.Promotions) }))
+}
+
+func lossyFailoverColumns(r *results.Results) []column {
+	return append(timeColumns(r.LossyFailover, "Frozen under loss", func(l results.LossyFailover) results.Trials { return l.Frozen }),
+		newColumn(r.LossyFailover, "Needless promotions", 0, lower, func(l results.LossyFailover) float64 { return float64(l.Promotions) }))
+}
+
+func narrowColumns(r *results.Results) []column {
+	return []column{
+		newColumn(r.Narrow, "Idle load, % of the link", 1, lower, func(n results.Narrow) float64 { return n.Load }),
+		newColumn(r.Narrow, "Promotions from the outage", 0, lower, func(n results.Narrow) float64 { return float64(n.Promotions) }),
+		newColumn(r.Narrow, "Recovery from the outage", 1, lower, func(n results.Narrow) float64 { return n.Recovery }),
+	}
+}
+
+func seatsColumns(r *results.Results) []column {
+	return append(timeColumns(r.Seats, "Frozen holder", func(s results.Seats) results.Trials { return s.Frozen }),
+		newColumn(r.Seats, "Idle packets with seats", 1, lower, func(s results.Seats) float64 { return s.Packets }))
 }
 
 func idleColumns(table results.Table[results.Idle]) []column {

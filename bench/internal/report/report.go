@@ -15,15 +15,20 @@ type Section struct{ Name, Text string }
 // Sections renders all of r.
 func Sections(r *results.Results) []Section {
 	failover, pause, loss, idle := failoverColumns(r), pauseColumns(r), lossColumns(r), idleColumns(r.Idle)
+	pair, lossy, narrow, seats := pairColumns(r), lossyFailoverColumns(r), narrowColumns(r), seatsColumns(r)
 	return []Section{
 		{"machine", "Measured on " + r.Machine + ".\n"},
 		{"settings", settings(r.Settings)},
 		{"failover", comparison(failover)},
 		{"pause", comparison(pause)},
 		{"loss", comparison(loss)},
+		{"lossy-failover", comparison(lossy)},
+		{"pair", comparison(pair)},
+		{"narrow", comparison(narrow)},
+		{"seats", comparison(seats)},
 		{"shapes", shapes(r.Shapes)},
 		{"idle", comparison(idle)},
-		{"wins", peerWins(slices.Concat(failover, pause, loss, idle))},
+		{"wins", peerWins(slices.Concat(failover, pause, loss, lossy, pair, narrow, seats, idle))},
 		{"crowd", crowd(r.Crowd)},
 		{"flood", flood(r.Flood)},
 		{"simulator", simulator(r.Simulator)},
@@ -84,7 +89,7 @@ func crowd(table results.Table[results.Crowd]) string {
 	var rows [][]string
 	for _, fault := range faults {
 		trials := fault.trials(c.Failover)
-		rows = append(rows, []string{fault.name + ", median and p95", figure(trials.Median(), 2) + ", " + figure(trials.P95(), 2)})
+		rows = append(rows, []string{fault.name + ", median, p95 and worst", fmt.Sprintf("%.2f, %.2f, %.2f", trials.Median(), trials.P95(), slices.Max(trials))})
 	}
 	for _, cost := range idleColumns(results.Table[results.Idle]{"doyen": c.Idle}) {
 		rows = append(rows, []string{cost.title, figure(cost.values["doyen"], cost.decimals)})

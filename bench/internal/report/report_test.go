@@ -55,6 +55,18 @@ func TestATargetIsMetOrMissedOnlyIfMeasured(t *testing.T) {
 	}
 }
 
+func TestOnlyASteadyPeerCanWinUnderLoss(t *testing.T) {
+	for promotions, want := range []string{"| **missed** |", "| met |"} {
+		r := &results.Results{LossyFailover: results.Table[results.LossyFailover]{
+			"doyen":      {Frozen: results.Trials{3}},
+			"keepalived": {Frozen: results.Trials{2}, Promotions: promotions},
+		}}
+		if got := section(t, r, "targets"); !strings.Contains(got, want) {
+			t.Errorf("%d promotions: no %q in\n%s", promotions, want, got)
+		}
+	}
+}
+
 func TestFillKeepsTheProse(t *testing.T) {
 	sections := []Section{{"a", "new\n"}}
 	got, err := Fill("above\n<!-- a -->\nold\n<!-- end -->\nbelow", sections)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/doyen/doyen/bench/internal/contender"
 	"github.com/doyen/doyen/bench/internal/results"
 )
 
@@ -34,14 +35,21 @@ func targets(r *results.Results) string {
 	if loss, ok := r.Loss["doyen"]; ok {
 		v.add("No promotion at 30% loss", loss.Promotions == 0)
 	}
+	v.addPair(r.Pair)
+	v.addLossyFailover(r)
+	v.addNarrow(r.Narrow)
+	v.addSeats(r.Seats)
 	if idle, ok := r.Idle["doyen"]; ok {
+		v.add("Idle: at most 170 bytes for each beat and follower", idle.Bytes <= 170)
 		v.add("Idle: at most 1.5 packets for each beat and follower", idle.Packets <= 1.5)
 	}
 	if idle, ok := r.Idle["doyen-multicast"]; ok {
 		v.add("Idle with `--multicast`: at most 0.6", idle.Packets <= 0.6)
 	}
 	if crowd, ok := r.Crowd["doyen"]; ok {
+		v.add("Large group: every frozen leader is replaced within 3 beats", slices.Max(crowd.Failover.Frozen) <= 3)
 		v.add("Large group: every killed leader is replaced within 3 beats", slices.Max(crowd.Failover.Killed) <= 3)
+		v.add("Large group: a stopped leader is replaced in a median of 0.5 beat or less", crowd.Failover.Stopped.Median() <= 0.5)
 		v.add("Large group: every stopped leader is replaced within 0.5 beat", slices.Max(crowd.Failover.Stopped) <= 0.5)
 		v.add("Large group: at most 16 MB resident in each node", crowd.Idle.ResidentMB <= 16)
 	}
@@ -57,6 +65,54 @@ func targets(r *results.Results) string {
 	return markdown([]string{"Target", "Result"}, v)
 }
 
+func (v *verdicts) addPair(table results.Table[results.Pair]) {
+	doyen, ok := table["doyen"]
+	if !ok {
+		return
+	}
+	v.add("Pair, frozen leader: a median of 2.1 beats or less", doyen.Frozen.Median() <= 2.1)
+	if keepalived, ok := table["keepalived"]; ok {
+		v.add("Pair, frozen leader: 1.2 times as fast as keepalived", keepalived.Frozen.Median() >= 1.2*doyen.Frozen.Median())
+	}
+	v.add("Pair: no promotion at 30% loss", doyen.Loss.Promotions == 0)
+}
+
+func (v *verdicts) addLossyFailover(r *results.Results) {
+	doyen, ok := r.LossyFailover["doyen"]
+	if !ok {
+		return
+	}
+	steady := func(name string) bool { return r.LossyFailover[name].Promotions+r.Loss[name].Promotions == 0 }
+	beaten := slices.ContainsFunc(contender.All(), func(peer contender.Contender) bool {
+		row, ok := r.LossyFailover[peer.Name]
+		return ok && peer.Program != contender.Doyen && steady(peer.Name) && row.Frozen.Median() < doyen.Frozen.Median()
+	})
+	v.add("Frozen leader at 30% loss: no false promotion, and faster than every peer that made none", steady("doyen") && !beaten)
+}
+
+func (v *verdicts) addNarrow(table results.Table[results.Narrow]) {
+	for _, name := range []string{"doyen", "doyen-majority"} {
+		if row, ok := table[name]; ok {
+			v.add("Narrow link, "+name+": one leader and idle traffic within 20 beats", row.Recovery <= 20)
+		}
+	}
+}
+
+func (v *verdicts) addSeats(table results.Table[results.Seats]) {
+	etcd, ok := table["etcd"]
+	if !ok {
+		return
+	}
+	if row, ok := table["doyen"]; ok {
+		v.add("Seats, doyen: held again 4 times as soon as with etcd", 4*row.Frozen.Median() <= etcd.Frozen.Median())
+		v.add("Seats, doyen: fewer idle packets than etcd and its clients", row.Packets < etcd.Packets)
+	}
+	if row, ok := table["doyen-majority"]; ok {
+		v.add("Seats, doyen-majority: held again no later than with etcd", row.Frozen.Median() <= etcd.Frozen.Median())
+		v.add("Seats, doyen-majority: fewer idle packets than etcd and its clients", row.Packets < etcd.Packets)
+	}
+}
+
 func (v *verdicts) addSimulator(s *results.Simulator) {
 	large := s.Meshes[len(s.Meshes)-2:]
 	for _, m := range large {
@@ -65,5 +121,5 @@ func (v *verdicts) addSimulator(s *results.Simulator) {
 	}
 	growth := max(large[1].Seconds/large[0].Seconds, large[1].HeapMB/large[0].HeapMB)
 	v.add("Ten times the nodes cost the simulator at most 20 times the time and memory", growth <= 20)
-	v.add("Five simulated nodes: 1,000 times real time", s.Speed >= 1000)
+	v.add("Five simulated nodes: 6,000 times real time", s.Speed >= 6000)
 }

@@ -9,16 +9,20 @@ import (
 
 // Results holds one table for each measure. A table always comes from a single run. Times are in beats.
 type Results struct {
-	Machine   string          `json:"machine"`
-	Settings  Table[Setting]  `json:"settings"`
-	Failover  Table[Failover] `json:"failover,omitempty"`
-	Pause     Table[float64]  `json:"pause,omitempty"`
-	Idle      Table[Idle]     `json:"idle,omitempty"`
-	Loss      Table[Loss]     `json:"loss,omitempty"`
-	Shapes    Table[Shapes]   `json:"shapes,omitempty"`
-	Crowd     Table[Crowd]    `json:"crowd,omitempty"`
-	Flood     Table[[]Flood]  `json:"flood,omitempty"`
-	Simulator *Simulator      `json:"simulator,omitempty"`
+	Machine       string               `json:"machine"`
+	Settings      Table[Setting]       `json:"settings"`
+	Failover      Table[Failover]      `json:"failover,omitempty"`
+	Pause         Table[float64]       `json:"pause,omitempty"`
+	Idle          Table[Idle]          `json:"idle,omitempty"`
+	Loss          Table[Loss]          `json:"loss,omitempty"`
+	Pair          Table[Pair]          `json:"pair,omitempty"`
+	LossyFailover Table[LossyFailover] `json:"lossy_failover,omitempty"`
+	Narrow        Table[Narrow]        `json:"narrow,omitempty"`
+	Seats         Table[Seats]         `json:"seats,omitempty"`
+	Shapes        Table[Shapes]        `json:"shapes,omitempty"`
+	Crowd         Table[Crowd]         `json:"crowd,omitempty"`
+	Flood         Table[[]Flood]       `json:"flood,omitempty"`
+	Simulator     *Simulator           `json:"simulator,omitempty"`
 }
 
 // Table is one measure's results, by contender.
@@ -51,6 +55,31 @@ type Loss struct {
 	Promotions int     `json:"promotions"`
 	SoleLeader float64 `json:"sole_leader"` // percent of the time
 	Packets    float64 `json:"packets"`     // for each beat and follower
+}
+
+// Pair is a group of two.
+type Pair struct {
+	Frozen Trials `json:"frozen"`
+	Loss   Loss   `json:"loss"`
+}
+
+// LossyFailover is the time from a leader's freeze, while packets are lost, until one other node leads and stays.
+type LossyFailover struct {
+	Frozen     Trials `json:"frozen"`
+	Promotions int    `json:"promotions"` // beyond the one that each trial needs
+}
+
+// Narrow is what a group did about an outage on a narrow link.
+type Narrow struct {
+	Load       float64 `json:"load"` // percent of the link that the idle group asks for
+	Promotions int     `json:"promotions"`
+	Recovery   float64 `json:"recovery"` // from the outage's end until one leader and idle traffic, or the end of the watch
+}
+
+// Seats is a group that shares out seats.
+type Seats struct {
+	Frozen  Trials  `json:"frozen"`  // until all that a frozen node held is held again
+	Packets float64 `json:"packets"` // of all hosts, for each idle beat
 }
 
 // Shapes is what became of a group on each broken network.

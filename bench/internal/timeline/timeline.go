@@ -69,6 +69,24 @@ func (t Timeline) SoleLeader(from, to time.Time) float64 {
 	return float64(sole) / float64(to.Sub(from))
 }
 
+// Reign finds the first period after an instant in which one node led alone for as long as asked, and gives its start.
+// The timeline is known until now.
+func (t Timeline) Reign(after, now time.Time, lasts time.Duration) (start time.Time, ok bool) {
+	start = after
+	for _, edge := range append(t.Changes(after), Report{At: now}) {
+		if edge.At.Sub(start) >= lasts && len(t.Leaders(start)) == 1 {
+			return start, true
+		}
+		start = edge.At
+	}
+	return time.Time{}, false
+}
+
+// Without leaves out what one node said.
+func (t Timeline) Without(node int) Timeline {
+	return slices.DeleteFunc(slices.Clone(t), func(r Report) bool { return r.Node == node })
+}
+
 // Agreed is the first instant after the given one at which so many nodes named the same leader.
 func (t Timeline) Agreed(after time.Time, nodes int) (at time.Time, ok bool) {
 	follows, followers := map[int]string{}, map[string]int{}

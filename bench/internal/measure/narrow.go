@@ -1,0 +1,117 @@
+package measure
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/doyen/doyen/bench/internal/group"
+	"github.com/doyen/doyen/bench/internal/results"
+)
+
+const (
+	narrowRate  = 64_000         // bits a second
+	narrowQueue = narrowRate / 8 // bytes: one second's worth
+	// narrowBeat is Doyen's default. At the usual beat, the link could not carry most contenders' idle traffic.
+	narrowBeat = 500 * time.Millisecond
+	outage     = 2 * time.Second
+
+	// Traffic is judged over this many beats, as no contender sends the same in each.
+	trafficWindow = 4
+	// Traffic is idle while it is at most this many times that of the busiest window before the outage.
+	idleMargin = 1.25
+)
+
+func (p Plan) narrow(ctx context.Context, entrant group.Entrant) (row results.Narrow, err error) {
+	entrant.Beat = narrowBeat
+	watch := max(p.Beats/5, 2*trafficWindow)
+	err = group.With(ctx, entrant, groupSize, func(g *group.Group, _ int) error {
+		if err := g.LAN.Throttle(narrowRate, narrowQueue); err != nil {
+			return err
+		}
+		before, err := bytesEachBeat(ctx, g, watch/2)
+		if err != nil {
+			return err
+		}
+		began := time.Now()
+		if err := cutAll(ctx, g); err != nil {
+			return err
+		}
+		ended := time.Now()
+		after, err := bytesEachBeat(ctx, g, watch)
+		if err != nil {
+			return err
+		}
+		history := g.Timeline()
+		row.Load = round(100 * 8 * sum(before) / (float64(len(before)) * narrowBeat.Seconds() * narrowRate))
+		row.Promotions = len(history.Promotions(began))
+		row.Recovery = float64(beatsToIdle(before, after))
+		if changes := history.Changes(ended); len(changes) > 0 {
+			row.Recovery = max(row.Recovery, round(float64(changes[len(changes)-1].At.Sub(ended))/float64(narrowBeat)))
+		}
+		// A group whose idle traffic does not fit is never at rest.
+		if len(history.Leaders(time.Now())) != 1 || row.Load > 100 {
+			row.Recovery = float64(watch)
+		}
+		return nil
+	})
+	return row, err
+}
+
+func cutAll(ctx context.Context, g *group.Group) error {
+	if err := g.LAN.Lose(100); err != nil {
+		return err
+	}
+	if err := group.Sleep(ctx, outage); err != nil {
+		return err
+	}
+	return g.LAN.Heal()
+}
+
+// bytesEachBeat counts what the hosts ask the link to carry, whether or not it can.
+func bytesEachBeat(ctx context.Context, g *group.Group, beats int) (bytes []float64, err error) {
+	began := time.Now()
+	last, err := g.BytesSent()
+	if err != nil {
+		return nil, err
+	}
+	for beat := range beats {
+		if err := group.Sleep(ctx, time.Until(began.Add(time.Duration(beat+1)*narrowBeat))); err != nil {
+			return nil, err
+		}
+		sent, err := g.BytesSent()
+		if err != nil {
+			return nil, err
+		}
+		bytes, last = append(bytes, float64(sent-last)), sent
+	}
+	return bytes, nil
+}
+
+// beatsToIdle is the first beat from which every window of traffic is idle, or all of them if the last is not.
+func beatsToIdle(before, after []float64) int {
+	limit, busy := idleMargin*slices.Max(windows(before)), windows(after)
+	if busy[len(busy)-1] > limit {
+		return len(after)
+	}
+	for start, bytes := range slices.Backward(busy) {
+		if bytes > limit {
+			return start + 1
+		}
+	}
+	return 0
+}
+
+func windows(bytes []float64) (sums []float64) {
+	for start := range len(bytes) - trafficWindow + 1 {
+		sums = append(sums, sum(bytes[start:start+trafficWindow]))
+	}
+	return sums
+}
+
+func sum(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
