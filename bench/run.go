@@ -95,5 +95,5 @@ func describeMachine() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%d cores of %s, %s/%s, %s", runtime.NumCPU(), cpus[0].ModelName, runtime.GOOS, runtime.GOARCH, runtime.Built[e.Program].Version()), nil
+	return fmt.Sprintf("%d cores of %s, %s/%s, %s", runtime.NumCPU(), cpus[0].ModelName, runtime.GOOS, runtime.GOARCH, runtime.Version()), nil
 }

@@ -59,7 +59,7 @@ func (p Plan) narrow(ctx context.Context, entrant group.Entrant) (row results.Na
 }
 
 func cutAll(ctx context.Context, g *group.Group) error {
-	if err := g.LAN.Lose(100); err != nil {
+	if err := g.LAN.Cut(g.LAN.Hosts, g.LAN.Hosts); err != nil {
 		return err
 	}
 	if err := group.Sleep(ctx, outage); err != nil {

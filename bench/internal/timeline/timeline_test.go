@@ -64,3 +64,15 @@ func TestAgreedWaitsForTheLastNode(t *testing.T) {
 		t.Errorf("agreed at %v, though one node never spoke", got)
 	}
 }
+
+func TestAReignIsAloneAndLongEnough(t *testing.T) {
+	for _, c := range []struct {
+		now, lasts, want int
+		ok               bool
+	}{{10, 1, 3, true}, {10, 2, 8, true}, {10, 3, 0, false}, {11, 3, 8, true}} {
+		got, ok := overlapThenGap.Reign(at(3), at(c.now), time.Duration(c.lasts)*time.Second)
+		if ok != c.ok || ok && !got.Equal(at(c.want)) {
+			t.Errorf("%+v: got %v (%v)", c, got, ok)
+		}
+	}
+}
