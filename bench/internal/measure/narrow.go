@@ -45,13 +45,15 @@ func (p Plan) narrow(ctx context.Context, entrant group.Entrant) (row results.Na
 		history := g.Timeline()
 		row.Load = round(100 * 8 * sum(before) / (float64(len(before)) * narrowBeat.Seconds() * narrowRate))
 		row.Promotions = len(history.Promotions(began))
-		row.Recovery = float64(beatsToIdle(before, after))
+		row.Idle = float64(beatsToIdle(before, after))
 		if changes := history.Changes(ended); len(changes) > 0 {
-			row.Recovery = max(row.Recovery, round(float64(changes[len(changes)-1].At.Sub(ended))/float64(narrowBeat)))
+			row.Leader = round(float64(changes[len(changes)-1].At.Sub(ended)) / float64(narrowBeat))
 		}
-		// A group whose idle traffic does not fit is never at rest.
-		if len(history.Leaders(time.Now())) != 1 || row.Load > 100 {
-			row.Recovery = float64(watch)
+		if len(history.Leaders(time.Now())) != 1 {
+			row.Leader = float64(watch)
+		}
+		if row.Load > 100 { // a group that asks for more than the link has is never at rest
+			row.Idle = float64(watch)
 		}
 		return nil
 	})

@@ -137,7 +137,8 @@ func narrowColumns(r *results.Results) []column {
 	return []column{
 		newColumn(r.Narrow, "Idle load, % of the link", 1, lower, func(n results.Narrow) float64 { return n.Load }),
 		newColumn(r.Narrow, "Promotions from the outage", 0, lower, func(n results.Narrow) float64 { return float64(n.Promotions) }),
-		newColumn(r.Narrow, "Recovery from the outage", 1, lower, func(n results.Narrow) float64 { return n.Recovery }),
+		newColumn(r.Narrow, "Back to one leader", 1, lower, func(n results.Narrow) float64 { return n.Leader }),
+		newColumn(r.Narrow, "Back to idle traffic", 0, lower, func(n results.Narrow) float64 { return n.Idle }),
 	}
 }
 

@@ -93,7 +93,7 @@ func (v *verdicts) addLossyFailover(r *results.Results) {
 func (v *verdicts) addNarrow(table results.Table[results.Narrow]) {
 	for _, name := range []string{"doyen", "doyen-majority"} {
 		if row, ok := table[name]; ok {
-			v.add("Narrow link, "+name+": one leader and idle traffic within 20 beats", row.Recovery <= 20)
+			v.add("Narrow link, "+name+": one leader and idle traffic within 20 beats", max(row.Leader, row.Idle) <= 20)
 		}
 	}
 }

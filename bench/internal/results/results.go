@@ -73,7 +73,9 @@ type LossyFailover struct {
 type Narrow struct {
 	Load       float64 `json:"load"` // percent of the link that the idle group asks for
 	Promotions int     `json:"promotions"`
-	Recovery   float64 `json:"recovery"` // from the outage's end until one leader and idle traffic, or the end of the watch
+	// The times from the outage's end until each is back for good, or until the end of the watch.
+	Leader float64 `json:"leader"`
+	Idle   float64 `json:"idle"`
 }
 
 // Seats is a group that shares out seats.
