@@ -125,6 +125,7 @@ func (s *Site) record(seat doyen.SeatState, reason string) {
 
 // followMembers announces the seats' addresses when a node joins, since it may come from an island that had them too.
 func (s *Site) followMembers() {
+	<-s.seats.used.Done() // in a large group, a watch costs more than the election does
 	for change := range s.Node.WatchMembers(context.Background()) {
 		if change.Change == doyen.Joined {
 			for _, d := range s.seats.duties() {

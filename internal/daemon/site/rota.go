@@ -16,6 +16,9 @@ import (
 type rota struct {
 	serve func(context.Context, *duty.Duty)
 
+	used     context.Context // ends with the first turn, or when the rota closes
+	markUsed context.CancelFunc
+
 	mu     sync.Mutex
 	turns  []*turn // that have not ended, oldest first
 	file   map[string]listing
@@ -34,7 +37,11 @@ type turn struct {
 	done chan struct{}
 }
 
-func newRota(serve func(context.Context, *duty.Duty)) *rota { return &rota{serve: serve} }
+func newRota(serve func(context.Context, *duty.Duty)) *rota {
+	r := &rota{serve: serve}
+	r.used, r.markUsed = context.WithCancel(context.Background())
+	return r
+}
 
 // add gives a duty its turn, unless the rota is closed.
 func (r *rota) add(d *duty.Duty) (*turn, error) {
@@ -51,6 +58,7 @@ func (r *rota) start(d *duty.Duty) *turn {
 	t := &turn{d, end, make(chan struct{})}
 	earlier := slices.DeleteFunc(slices.Clone(r.turns), func(other *turn) bool { return !d.Overlaps(other.duty) })
 	r.turns = append(r.turns, t)
+	r.markUsed()
 	go func() {
 		defer close(t.done)
 		for _, other := range earlier {
@@ -132,6 +140,7 @@ func (r *rota) holding(seat string) *duty.Duty {
 func (r *rota) close() {
 	r.mu.Lock()
 	r.closed = true
+	r.markUsed()
 	turns := slices.Clone(r.turns)
 	r.mu.Unlock()
 	for _, t := range turns {

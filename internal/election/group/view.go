@@ -50,6 +50,9 @@ type Seat struct {
 
 // Seats lists by name the seats of the island, and those that this node offers.
 func (n *Node) Seats() []Seat {
+	if !seats.Any(&n.table) && len(n.holder.Offers()) == 0 {
+		return nil // a watcher asks at every change of the members, and listing those is dear
+	}
 	var list []Seat
 	doubt, metas := n.doubt(), map[string]string{}
 	for _, m := range n.Members() {
