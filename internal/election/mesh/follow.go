@@ -157,8 +157,15 @@ func (n *node) onSameBeat(m *message.Message) {
 	}
 	switch {
 	case m.From == old:
+		lender := n.uplink.Lender()
 		if n.uplink.SameBeat(m.From, m.Hops); !m.Multicast {
 			n.reporter.Pager.Acknowledge(m.Digest)
+		}
+		// The leader's copy was only slower, as it is when the leader has many to send. Left alone, the lender
+		// would win every race, and get the reports that the leader is owed.
+		if link := n.net.Link(old); lender != "" && current && !timing.IsLossy(link) {
+			n.send(lender, message.Detach, 0)
+			n.reportOnBeat(m, link, false)
 		}
 	case current && !timing.IsLossy(n.net.Link(m.From)) && n.uplink.SameBeat(m.From, m.Hops):
 		n.send(old, message.Detach, message.Moved)

@@ -166,3 +166,15 @@ func TestMulticastThatStopsArrivingIsForgotten(t *testing.T) {
 		t.Error("50 beats by unicast were not")
 	}
 }
+
+func TestALenderIsNamedUntilTheParentsCopyComes(t *testing.T) {
+	u := tree.NewUplink(0)
+	u.NewBeat("leader", 0)
+	u.NewBeat("quick", 1)
+	if u.SameBeat("another", 1); u.Lender() != "quick" || u.Parent != "leader" {
+		t.Errorf("after a borrowed beat: %+v", u)
+	}
+	if u.SameBeat("leader", 0); u.Lender() != "" || u.Parent != "leader" {
+		t.Errorf("after the leader's copy: %+v", u)
+	}
+}
