@@ -153,6 +153,10 @@ func (n *node) measureFirst() election.Time {
 }
 
 func (n *node) discover() election.Time {
+	// The heir's first beat is on its way. If all nodes looked for a leader meanwhile, they would only delay it.
+	if n.state == leaderless && n.claim.Phase == claim.Retired && n.claim.Heir != "" && n.now < n.turn.at {
+		return n.turn.at
+	}
 	in := discovery.Island{
 		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Answered: n.meter.Guessed(),
 	}
