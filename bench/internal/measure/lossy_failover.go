@@ -42,8 +42,9 @@ func lossyTrial(ctx context.Context, g *group.Group, row *results.LossyFailover)
 	if err := group.Sleep(ctx, lossBeforeFault+rand.N(contender.Beat)); err != nil {
 		return err
 	}
+	// Where the loss has left several leaders, one of them fails.
 	var leaders []int
-	if err := g.Await(ctx, "one leader", func() bool { leaders = g.Timeline().Leaders(time.Now()); return len(leaders) == 1 }); err != nil {
+	if err := g.Await(ctx, "a leader", func() bool { leaders = g.Timeline().Leaders(time.Now()); return len(leaders) == 1 || len(leaders) > 1 && time.Since(began) > lossyLimit }); err != nil {
 		return err
 	}
 	leader, failed := leaders[0], time.Now()
