@@ -42,9 +42,13 @@ func lossyTrial(ctx context.Context, g *group.Group, row *results.LossyFailover)
 	if err := group.Sleep(ctx, lossBeforeFault+rand.N(contender.Beat)); err != nil {
 		return err
 	}
-	// Where the loss has left several leaders, one of them fails.
+	// Where the loss has left several leaders for good, one of them fails.
 	var leaders []int
-	if err := g.Await(ctx, "a leader", func() bool { leaders = g.Timeline().Leaders(time.Now()); return len(leaders) == 1 || len(leaders) > 1 && time.Since(began) > lossyLimit }); err != nil {
+	err := g.Await(ctx, "a leader", func() bool {
+		leaders = g.Timeline().Leaders(time.Now())
+		return len(leaders) == 1 || len(leaders) > 1 && time.Since(began) > lossyLimit
+	})
+	if err != nil {
 		return err
 	}
 	leader, failed := leaders[0], time.Now()
@@ -52,7 +56,7 @@ func lossyTrial(ctx context.Context, g *group.Group, row *results.LossyFailover)
 		return err
 	}
 	took := lossyLimit
-	err := g.Await(ctx, "a leader that stays", func() bool {
+	err = g.Await(ctx, "a leader that stays", func() bool {
 		start, ok := g.Timeline().Without(leader).Reign(failed, time.Now(), stays)
 		if ok {
 			took = min(start.Sub(failed), lossyLimit)
