@@ -142,6 +142,8 @@ func (n *node) repeatQuestion() {
 	q := &n.inquiry
 	n.nextQuestion()
 	if n.state == leaderless { // the wait may be long
+		// With nobody missing there is nobody to search for, and in a large group a search is slow.
+		q.Claim.Searching = n.campaign.Searching() && (n.campaign.Expected > 0 || q.Claim.Size < max(n.net.GroupSize(), n.MinIsland) || n.pace.Wide())
 		q.Claim.Beat = n.pace.NextBeat(n.Beat, message.MaxBeat, n.traffic(q.Claim.Size))
 	}
 	n.relayQuestion()

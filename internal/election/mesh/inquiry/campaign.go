@@ -57,6 +57,9 @@ func NewCampaign(now election.Time, expected int) Campaign {
 	return Campaign{Expected: expected, since: now, grewAt: now, lastSize: 1}
 }
 
+// Searching reports that a search has been called.
+func (c *Campaign) Searching() bool { return c.stage == searching }
+
 // Age is for how long the candidate has stood.
 func (c *Campaign) Age(now election.Time) time.Duration { return now - c.since }
 

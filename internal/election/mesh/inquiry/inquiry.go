@@ -74,6 +74,8 @@ func (q *Inquiry) Begin(now election.Time, role Role, c *claim.Claim, parent str
 func (q *Inquiry) Update(now election.Time, c *claim.Claim) (newRound bool) {
 	if newRound = c.Searching && !q.Claim.Searching; newRound {
 		q.NewRound(now, c.Seq)
+	} else if q.Claim.Searching && !c.Searching { // called off
+		q.Canvass.Begin(now)
 	}
 	q.Claim.CopyFrom(c)
 	return newRound

@@ -59,7 +59,7 @@ func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) i
 	case since > routine || !r.staggered && since > r.share(routine):
 		r.staggered = true
 		return 1
-	case unheard > 0 || timing.IsLossy(a.Link) || a.Urgent || !a.Counted && since > a.Link.RoundTrip || r.multicast != a.HearsMulticast:
+	case unheard > 0 || p.ReportsEveryBeat(a.Link, a.HearsMulticast) || a.Urgent || !a.Counted && since > a.Link.RoundTrip || r.multicast != a.HearsMulticast:
 		return 1
 	}
 	return 0

@@ -220,3 +220,14 @@ func TestAStandingQueueLengthensTheBeatButAStallDoesNot(t *testing.T) {
 		t.Error("the beat stays long although the queue has gone")
 	}
 }
+
+func TestOnlyHeavyLossMultipliesTheReportsOnANarrowChannel(t *testing.T) {
+	wide, narrow := timing.Pace{Beat: beat, Size: 5}, timing.Pace{Beat: beat, Size: 5, Cost: beat / 25}
+	light, heavy := election.Link{LossIn: 0.1}, election.Link{LossIn: 0.4}
+	if !wide.ReportsEveryBeat(light, false) || wide.ReportsEveryBeat(election.Link{}, false) {
+		t.Error("on a wide channel any loss, and only loss, should bring a report in every beat")
+	}
+	if narrow.ReportsEveryBeat(light, false) || !narrow.ReportsEveryBeat(heavy, false) || !narrow.ReportsEveryBeat(light, true) {
+		t.Error("on a narrow channel only heavy loss, or loss beside multicast, should")
+	}
+}

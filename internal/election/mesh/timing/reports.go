@@ -23,6 +23,12 @@ func (p Pace) ReportPeriod(multicast bool, load time.Duration) time.Duration {
 	return max(period, p.ReportGap(load))
 }
 
+// ReportsEveryBeat reports that a child should not wait to see whether its routine report was lost. Where packets
+// are dear it does wait, unless its few repeats might all be lost, or the beats come by multicast and show nothing.
+func (p Pace) ReportsEveryBeat(l election.Link, multicast bool) bool {
+	return IsLossy(l) && (p.Exchange() <= p.Moment() || Loss(l) > 0.25 || multicast)
+}
+
 // ReportGap is the least time between two reports to a parent with this load: the first may still be in its queue.
 func (p Pace) ReportGap(load time.Duration) time.Duration { return p.Beat + 2*load }
 
