@@ -47,8 +47,6 @@ const (
 	// maxGap is the most that one run of missing packets counts for. A longer run is an outage, which
 	// says nothing of the link while it works.
 	maxGap = 6
-	// cleanBelow is what one lost packet has faded to after some forty that arrive.
-	cleanBelow = lossGain / 4
 )
 
 // countArrival updates the loss estimate from the packet counter, so a late packet is not a lost one.
@@ -58,11 +56,7 @@ func (l *link) countArrival(counter, previousTop uint64) {
 		return
 	}
 	if previousTop != 0 {
-		missing := min(counter-previousTop-1, maxGap)
-		if l.LossIn < cleanBelow {
-			missing = min(missing, 1) // one run on a clean link is an outage too, until another follows it
-		}
-		for range missing {
+		for range min(counter-previousTop-1, maxGap) {
 			// The conversion forbids a fused multiply-add, which would round differently on Arm.
 			l.LossIn += float64((1 - l.LossIn) * lossGain)
 		}
