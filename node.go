@@ -25,11 +25,13 @@ type Node struct {
 	disk    disk // nil with no StateDir
 	log     *logQueue
 
-	alarm   atomic.Int64 // when the clock next rings
-	workers sync.WaitGroup
-	halt    context.CancelFunc // ends the workers
-	done    <-chan struct{}    // closed by halt
-	close   func() error
+	alarm       atomic.Int64 // when the clock next rings
+	workers     sync.WaitGroup
+	halt        context.CancelFunc // ends the workers
+	done        <-chan struct{}    // closed by halt
+	closed      chan struct{}      // when it has shut down
+	closeErr    error
+	closeCalled atomic.Bool
 
 	// mu guards the rest. Whoever holds it drives the engine, and waits for nothing.
 	mu         sync.Mutex
@@ -86,7 +88,7 @@ func start(config Config, host world) (*Node, error) {
 		watchers: map[chan Event]func() bool{}, jobs: map[*job]struct{}{}, seats: seatHolds{byName: map[string]*seatHold{}},
 	}
 	n.config.Share = nil // or each node would keep all those before it alive
-	n.changed, n.close = sync.NewCond(&n.mu), sync.OnceValue(n.shutDown)
+	n.changed, n.closed = sync.NewCond(&n.mu), make(chan struct{})
 	if err := n.open(p, host); err != nil {
 		if n.network != nil {
 			_ = n.network.Close() // the failure to start is the error to report
@@ -141,7 +143,15 @@ func newBoot() election.Boot {
 
 // Close is a planned stop. The node ends its work with [ErrHandover], keeps the lead and each seat until their
 // work has returned, and hands them over. So work must not call Close and wait for it. Later calls wait for the first.
-func (n *Node) Close() error { return n.close() }
+func (n *Node) Close() error {
+	// Not a sync.Once: a goroutine that waits on its mutex would stop the clock of testing/synctest.
+	if n.closeCalled.CompareAndSwap(false, true) {
+		n.closeErr = n.shutDown()
+		close(n.closed)
+	}
+	<-n.closed
+	return n.closeErr
+}
 
 // Abort stops the node as a crash would, with no word to its peers. All work gets [ErrLost] at once, and Abort
 // waits for it to return. It also cuts short a Close that is under way.
@@ -150,7 +160,7 @@ func (n *Node) Abort() error {
 	n.closing = true
 	n.stop()
 	n.mu.Unlock()
-	return n.close()
+	return n.Close()
 }
 
 // stop ends every term, and takes no more steps.

@@ -163,9 +163,9 @@ func (n *node) onSameBeat(m *message.Message) {
 		}
 		// The leader's copy was only slower, as it is when the leader has many to send. Left alone, the lender
 		// would win every race, and get the reports that the leader is owed.
-		if link := n.net.Link(old); lender != "" && current && !timing.IsLossy(link) {
+		if lender != "" && current && !timing.IsLossy(n.net.Link(old)) {
 			n.send(lender, message.Detach, 0)
-			n.reportOnBeat(m, link, false)
+			n.report() // in place of the one that the lender now forgets
 		}
 	case current && !timing.IsLossy(n.net.Link(m.From)) && n.uplink.SameBeat(m.From, m.Hops):
 		n.send(old, message.Detach, message.Moved)

@@ -172,7 +172,9 @@ func (n *node) isTooSmall(island members.Summary) bool {
 		return false
 	}
 	r.shortSince = min(r.shortSince, n.now)
-	return n.now-r.shortSince >= n.patience()+n.pace.Regraft(n.claim.Lag)
+	// A new leader has no reports to judge by, so the link to its predecessor shows whether they may be lost.
+	unheard := n.pace.Overdue(0, election.Link{LossIn: n.loss(n.uplink.Parent)})
+	return n.now-r.shortSince >= n.patience()+max(n.pace.Regraft(n.claim.Lag), unheard)
 }
 
 // reviewIsland acts on reports between beats. A stale first successor would make the next failover slow.

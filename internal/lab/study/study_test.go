@@ -69,8 +69,8 @@ func TestReportStandsAlone(t *testing.T) {
 	if bad := regexp.MustCompile(`src=|href="[^#]|url\(|NaN|ZgotmplZ|&lt;nil`).Find(page); bad != nil {
 		t.Errorf("the page has %q", bad)
 	}
-	if got := bytes.Count(page, []byte("<svg")); got != 10 {
-		t.Errorf("the page has %d drawings, want 10", got)
+	if got := bytes.Count(page, []byte("<svg")); got != 16 {
+		t.Errorf("the page has %d drawings, want 4 diagrams and 6 charts in two widths", got)
 	}
 }
 
