@@ -182,7 +182,7 @@ func (n *node) passFarewell() {
 	}
 	n.awaitTurn(start)
 	if n.uplink.Hops > 1 || n.uplink.Hops == 1 && (relays || c.Cause == claim.Merged) {
-		n.owe(n.uplink.Parent)
+		n.children.Owe(n.uplink.Parent, n.now+n.pace.Circuit(c.Lag)) // the heir may be far down this branch
 	}
 	if bridge != "" {
 		n.send(bridge, message.Probe, asking)
