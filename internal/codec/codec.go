@@ -17,6 +17,14 @@ func AppendBytes[T string | []byte](dst []byte, b T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 }
 
+// AppendMark appends a count and the boot that it belongs to. A count of zero means none, and has no boot.
+func AppendMark(dst []byte, count, boot uint64) []byte {
+	if dst = binary.AppendUvarint(dst, count); count == 0 {
+		return dst
+	}
+	return binary.BigEndian.AppendUint64(dst, boot)
+}
+
 // Reader takes fields from the front of a buffer. After a failure every read gives zero, so a caller
 // reads all its fields and checks Err once.
 type Reader struct {
@@ -86,6 +94,14 @@ func (r *Reader) Uvarint(limit uint64) uint64 {
 
 // Int reads a varint from 0 to limit.
 func (r *Reader) Int(limit int) int { return int(r.Uvarint(uint64(limit))) }
+
+// Mark reads what [AppendMark] wrote, if the count is at most limit.
+func (r *Reader) Mark(limit uint64) (count, boot uint64) {
+	if count = r.Uvarint(limit); count != 0 {
+		boot = r.Uint64()
+	}
+	return count, boot
+}
 
 // Bytes reads what [AppendBytes] wrote, if it is at most limit bytes long.
 func (r *Reader) Bytes(limit int) []byte { return r.Fixed(r.Int(limit)) }

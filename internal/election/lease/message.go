@@ -148,18 +148,11 @@ func readCensus(r *codec.Reader) (c census) {
 	return c
 }
 
-func (l release) append(dst []byte) []byte {
-	if dst = binary.AppendUvarint(dst, l.round); l.round == 0 {
-		return dst
-	}
-	return binary.BigEndian.AppendUint64(dst, uint64(l.boot))
-}
+func (l release) append(dst []byte) []byte { return codec.AppendMark(dst, l.round, uint64(l.boot)) }
 
-func readRelease(r *codec.Reader) (l release) {
-	if l.round = r.Uvarint(maxRound); l.round != 0 {
-		l.boot = election.Boot(r.Uint64())
-	}
-	return l
+func readRelease(r *codec.Reader) release {
+	round, boot := r.Mark(maxRound)
+	return release{boot: election.Boot(boot), round: round}
 }
 
 func appendPupils(dst []byte, pupils []uint64) []byte {

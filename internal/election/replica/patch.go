@@ -109,16 +109,9 @@ func (t *Table) difference(all []row, version uint64) (changes []row) {
 	return append(changes, all...)
 }
 
-func (m Mark) append(dst []byte) []byte {
-	if dst = binary.AppendUvarint(dst, m.Version); m.Version == 0 {
-		return dst
-	}
-	return binary.BigEndian.AppendUint64(dst, uint64(m.Author))
-}
+func (m Mark) append(dst []byte) []byte { return codec.AppendMark(dst, m.Version, uint64(m.Author)) }
 
-func readMark(r *codec.Reader) (m Mark) {
-	if m.Version = r.Uvarint(maxVersion); m.Version != 0 {
-		m.Author = election.Boot(r.Uint64())
-	}
-	return m
+func readMark(r *codec.Reader) Mark {
+	version, author := r.Mark(maxVersion)
+	return Mark{election.Boot(author), version}
 }
