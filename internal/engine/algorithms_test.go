@@ -37,21 +37,24 @@ func (r *rig) expectLeader(want string) {
 	}
 }
 
+// failOverWithLongestNames elects a leader and replaces it, with every field at its longest.
+func (r *rig) failOverWithLongestNames(config engine.Config) {
+	r.Helper()
+	if config.Majority || config.Algorithm.Adaptive {
+		config.Meta, config.Tier, config.Priority = strings.Repeat("m", election.MaxMeta), election.MaxTier, election.MaxPriority
+	}
+	id := strings.Repeat("x", election.MaxID-1)
+	r.trio(config, id+"a", id+"b", id+"c")
+	r.wait(30)
+	r.expectLeader(id + "c")
+	r.kill(id + "c")
+	r.wait(30)
+	r.expectLeader(id + "b")
+}
+
 func TestTheLongestNamesFitInAPacket(t *testing.T) {
 	for name, config := range variants() {
-		t.Run(name, func(t *testing.T) {
-			if config.Majority || config.Algorithm.Adaptive {
-				config.Meta, config.Tier, config.Priority = strings.Repeat("m", election.MaxMeta), election.MaxTier, election.MaxPriority
-			}
-			id := strings.Repeat("x", election.MaxID-1)
-			r := newRig(t)
-			r.trio(config, id+"a", id+"b", id+"c")
-			r.wait(30)
-			r.expectLeader(id + "c")
-			r.kill(id + "c")
-			r.wait(30)
-			r.expectLeader(id + "b")
-		})
+		t.Run(name, func(t *testing.T) { newRig(t).failOverWithLongestNames(config) })
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/engine"
 	"github.com/doyen/doyen/internal/wire"
 )
@@ -14,17 +13,9 @@ import (
 func TestTheLongestNamesGetThroughTheShortestPackets(t *testing.T) {
 	for name, config := range variants() {
 		t.Run(name, func(t *testing.T) {
-			if config.MaxPacket = wire.MinPacket; config.Majority || config.Algorithm.Adaptive {
-				config.Meta = strings.Repeat("m", election.MaxMeta)
-			}
-			id := strings.Repeat("x", election.MaxID-1)
+			config.MaxPacket = wire.MinPacket
 			r := newRig(t)
-			r.trio(config, id+"a", id+"b", id+"c")
-			r.wait(30)
-			r.expectLeader(id + "c")
-			r.kill(id + "c")
-			r.wait(30)
-			r.expectLeader(id + "b")
+			r.failOverWithLongestNames(config)
 			if i := slices.IndexFunc(r.log, func(f flight) bool { return len(f.Bytes) > wire.MinPacket }); i >= 0 {
 				t.Errorf("%s sent %d bytes", r.log[i].from, len(r.log[i].Bytes))
 			}
