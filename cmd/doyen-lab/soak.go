@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -105,6 +106,8 @@ func (c *soakCommand) run(cmd *cobra.Command) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
+	// A seed's heap is so small that at the default pace the collector would run all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	c.Progress = cmd.ErrOrStderr()
 	began := time.Now()
 	summary, err := c.Run(ctx)

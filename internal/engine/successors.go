@@ -5,7 +5,7 @@ import "slices"
 // putSuccessorsFirst orders a burst, as a host can stop part way through one. A successor that lacks a beat
 // which others have cannot take over at once: they refuse it. Each peer's packets keep their order.
 func (e *Engine) putSuccessorsFirst(packets []Packet) {
-	if len(packets) < 2 {
+	if !slices.ContainsFunc(packets, func(p Packet) bool { return p.To != packets[0].To }) {
 		return
 	}
 	for _, id := range e.Position().Successors {
