@@ -33,8 +33,8 @@ func (t *Table) patchSince(version uint64) *patch {
 	b := binary.BigEndian.AppendUint64(t.mark.append(nil), t.digest)
 	b = binary.AppendUvarint(b, min(version, 1))
 	for _, r := range t.rows {
-		if r.version > version && (r.value != "" || version != 0) {
-			b = codec.AppendBytes(codec.AppendBytes(b, r.key), r.value)
+		if r.version > version && (r.value() != "" || version != 0) {
+			b = codec.AppendBytes(codec.AppendBytes(b, r.key()), r.value())
 		}
 	}
 	if t.patches == nil || len(t.patches) == maxCached {
@@ -58,10 +58,10 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 	}
 	sum, size := t.digest, t.size
 	for _, row := range rows {
-		if old := t.Get(row.key); old != row.value {
-			sum += hash(row.key, row.value) - hash(row.key, old)
-			size += sizeOf(row.key, row.value) - sizeOf(row.key, old)
-			changed = append(changed, row.key)
+		if old := t.Get(row.key()); old != row.value() {
+			sum += hash(row.key(), row.value()) - hash(row.key(), old)
+			size += sizeOf(row.key(), row.value()) - sizeOf(row.key(), old)
+			changed = append(changed, row.key())
 		}
 	}
 	if r.Err() != nil || sum != digest || size > maxPatch {
@@ -86,7 +86,7 @@ func readRows(r *codec.Reader, version uint64) (rows []row) {
 		if key <= last {
 			r.Fail()
 		}
-		rows, last = append(rows, row{key, value, version}), key
+		rows, last = append(rows, newRow(key, value, version)), key
 	}
 	return rows
 }
@@ -94,16 +94,16 @@ func readRows(r *codec.Reader, version uint64) (rows []row) {
 // difference turns all of a table's rows into the changes that lead there.
 func (t *Table) difference(all []row, version uint64) (changes []row) {
 	for _, old := range t.rows {
-		kept := slices.IndexFunc(all, func(r row) bool { return r.key >= old.key })
+		kept := slices.IndexFunc(all, func(r row) bool { return r.key() >= old.key() })
 		if kept < 0 {
 			kept = len(all)
 		}
 		changes, all = append(changes, all[:kept]...), all[kept:]
 		switch {
-		case len(all) > 0 && all[0].key == old.key && all[0].value == old.value:
+		case len(all) > 0 && all[0].text == old.text:
 			all = all[1:]
-		case old.value != "" && (len(all) == 0 || all[0].key != old.key):
-			changes = append(changes, row{old.key, "", version})
+		case old.value() != "" && (len(all) == 0 || all[0].key() != old.key()):
+			changes = append(changes, newRow(old.key(), "", version))
 		}
 	}
 	return append(changes, all...)

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/doyen/doyen/internal/codec"
 	"github.com/doyen/doyen/internal/election"
@@ -25,11 +26,21 @@ type Mark struct {
 // Covers reports that other is the same state, or an earlier one by the same author.
 func (m Mark) Covers(other Mark) bool { return m.Author == other.Author && m.Version >= other.Version }
 
-// row has an empty value once it is deleted, so that a patch can pass the deletion on.
+// row has an empty value once it is deleted, so that a patch can pass the deletion on. Its text is interned, as the
+// same row is in several tables of one node, and in those of all nodes of a simulation.
 type row struct {
-	key, value string
-	version    uint64 // no earlier than its last change
+	text    unique.Handle[text]
+	version uint64 // no earlier than its last change
 }
+
+type text struct{ key, value string }
+
+func newRow(key, value string, version uint64) row {
+	return row{unique.Make(text{key, value}), version}
+}
+
+func (r row) key() string   { return r.text.Value().key }
+func (r row) value() string { return r.text.Value().value }
 
 // Table is a sorted map of strings. The zero value is empty.
 type Table struct {
@@ -50,13 +61,13 @@ func (t *Table) Mark() Mark { return t.mark }
 func (t *Table) Digest() uint64 { return t.digest }
 
 func (t *Table) find(key string) (int, bool) {
-	return slices.BinarySearchFunc(t.rows, key, func(r row, key string) int { return strings.Compare(r.key, key) })
+	return slices.BinarySearchFunc(t.rows, key, func(r row, key string) int { return strings.Compare(r.key(), key) })
 }
 
 // Get returns a row's value, or "".
 func (t *Table) Get(key string) string {
 	if i, found := t.find(key); found {
-		return t.rows[i].value
+		return t.rows[i].value()
 	}
 	return ""
 }
@@ -65,8 +76,8 @@ func (t *Table) Get(key string) string {
 func (t *Table) Rows(prefix string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		i, _ := t.find(prefix)
-		for ; i < len(t.rows) && strings.HasPrefix(t.rows[i].key, prefix); i++ {
-			if r := t.rows[i]; r.value != "" && !yield(r.key[len(prefix):], r.value) {
+		for ; i < len(t.rows) && strings.HasPrefix(t.rows[i].key(), prefix); i++ {
+			if r := t.rows[i]; r.value() != "" && !yield(r.key()[len(prefix):], r.value()) {
 				return
 			}
 		}
@@ -91,19 +102,21 @@ func (t *Table) Set(key, value string) (changed bool) {
 		return false
 	}
 	t.digest += hash(key, value) - hash(key, old)
-	t.put(row{key, value, t.mark.Version + 1})
+	t.put(newRow(key, value, t.mark.Version+1))
 	t.move(Mark{t.mark.Author, t.mark.Version + 1})
 	return true
 }
 
 func (t *Table) put(r row) {
-	i, found := t.find(r.key)
-	if !found {
-		t.rows = slices.Insert(t.rows, i, row{})
+	i, found := t.find(r.key())
+	old := ""
+	if found {
+		old, t.rows[i] = t.rows[i].value(), r
+	} else {
+		t.rows = slices.Insert(t.rows, i, r)
 	}
-	t.live += min(len(r.value), 1) - min(len(t.rows[i].value), 1)
-	t.size += sizeOf(r.key, r.value) - sizeOf(r.key, t.rows[i].value)
-	t.rows[i] = r
+	t.live += min(len(r.value()), 1) - min(len(old), 1)
+	t.size += sizeOf(r.key(), r.value()) - sizeOf(r.key(), old)
 }
 
 func sizeOf(key, value string) int {
@@ -119,7 +132,7 @@ const spareRows = 64
 // move ends every change. A peer that has missed a deletion which is dropped here gets the whole table.
 func (t *Table) move(to Mark) {
 	if len(t.rows) > 2*t.live+spareRows {
-		t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return r.value == "" && r.version <= t.pruned })
+		t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return r.value() == "" && r.version <= t.pruned })
 		t.pruned = to.Version
 	}
 	t.mark, t.highest, t.patches = to, max(t.highest, to.Version), nil
