@@ -16,7 +16,7 @@ const minCopy = 4
 func AppendPatch(dst, base, body []byte) []byte {
 	written, shift := 0, 0 // shift is how far the last run lay from its place in base
 	for at := 0; at+minCopy <= len(body); {
-		from := findRun(base, body[at:at+minCopy], at+shift)
+		from := findRun(base, (*[minCopy]byte)(body[at:]), at+shift)
 		if from < 0 {
 			at++
 			continue
@@ -38,11 +38,11 @@ func AppendPatch(dst, base, body []byte) []byte {
 }
 
 // findRun looks at the likely place first, as most fields keep theirs.
-func findRun(base, run []byte, likely int) int {
-	if likely < len(base) && bytes.HasPrefix(base[likely:], run) {
+func findRun(base []byte, run *[minCopy]byte, likely int) int {
+	if likely+minCopy <= len(base) && [minCopy]byte(base[likely:]) == *run {
 		return likely
 	}
-	return bytes.Index(base, run)
+	return bytes.Index(base, run[:])
 }
 
 // ApplyPatch returns the body that [AppendPatch] was given, in the room of buffer.

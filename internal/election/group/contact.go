@@ -19,6 +19,10 @@ type contact struct {
 	servedAt   Time // the last sign that this node's seats are looked after
 	validUntil Time // of the last renewal, in majority mode
 
+	verdict
+}
+
+type verdict struct {
 	stale  bool // the table has long been no present leader's
 	cutOff bool // beats have long come with no word on the seats, as from a release that has none
 	lapsed bool // no renewal is in force
@@ -39,9 +43,11 @@ func (c *contact) update(now Time, t *mesh.Tree, beat, current bool) bool {
 		c.beatAt = now
 	}
 	limit := contactBeats*max(t.Pace.Beat, t.Pace.Exchange()) + 2*t.Lag
-	before := *c
-	c.stale = now-c.currentAt > limit
-	c.cutOff = t.Parent != "" && c.beatAt-c.servedAt > limit
-	c.lapsed = c.validUntil != 0 && now >= c.validUntil
-	return *c != before
+	before := c.verdict
+	c.verdict = verdict{
+		stale:  now-c.currentAt > limit,
+		cutOff: t.Parent != "" && c.beatAt-c.servedAt > limit,
+		lapsed: c.validUntil != 0 && now >= c.validUntil,
+	}
+	return c.verdict != before
 }
