@@ -16,7 +16,7 @@ type Settings struct {
 	Tier         int
 	Priority     int
 	Witness      bool
-	Ineligible   bool // at the start
+	Ineligible   bool
 	Preempt      bool
 	PreemptDelay time.Duration
 	MinIsland    int

@@ -7,6 +7,7 @@ import (
 	"github.com/doyen/doyen/internal/election/mesh/claim"
 	"github.com/doyen/doyen/internal/election/mesh/message"
 	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
 // Carrier shows the relay tree to whatever rides on it. Its methods only read, and may be called while the node
@@ -40,22 +41,22 @@ type Tree struct {
 func Carries(kind election.Kind) bool { return kind == message.Heartbeat || kind == message.Report }
 
 func (n *node) Tree() Tree {
-	t, c := Tree{Pace: n.pace, Children: n.members.Len()}, &n.claim
-	if n.state == leaderless {
+	t, c := Tree{Pace: n.net.Pace, Children: n.branch.Members.Len()}, &n.leader.Claim
+	if n.leader.State == watch.Leaderless {
 		t.TooSmall = n.inquiry.Active() && n.inquiry.Claim.Cause == claim.TooSmall
 		return t
 	}
 	t.Leader, t.Boot, t.Term, t.Seq, t.Size, t.Lag = c.ID, c.Boot, c.Term, c.Seq, c.Size, c.Lag
 	t.Departed = c.Cause == claim.NoCause || c.Cause == claim.Stopping || c.Cause == claim.PortClosed || c.Cause == claim.Restarted
-	if n.state == following {
-		t.Parent, t.Hops = n.uplink.Parent, n.uplink.Hops
+	if n.following() {
+		t.Parent, t.Hops = n.leader.Uplink.Parent, n.leader.Uplink.Hops
 	}
 	return t
 }
 
 func (n *node) Child(peer string) (counted, eligible bool) {
-	r := n.members.Report(peer)
+	r := n.branch.Members.Report(peer)
 	return r != nil, r != nil && r.Eligible
 }
 
-func (n *node) Children(yield func(string) bool) { n.members.Children(yield) }
+func (n *node) Children(yield func(string) bool) { n.branch.Members.Children(yield) }

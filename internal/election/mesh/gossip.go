@@ -1,33 +1,119 @@
 package mesh
 
 import (
-	"slices"
-
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/election/mesh/claim"
-	"github.com/doyen/doyen/internal/election/mesh/discovery"
 	"github.com/doyen/doyen/internal/election/mesh/inquiry"
+	"github.com/doyen/doyen/internal/election/mesh/legacy"
+	"github.com/doyen/doyen/internal/election/mesh/merge"
 	"github.com/doyen/doyen/internal/election/mesh/message"
-	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
-// This file is the conversation outside the trees. Two nodes compare stances, and the one that has something
-// newer or better hands it over.
+// This file hands each message to its part. What no part takes is gossip: two nodes compare stances, and the
+// one that has something newer or better hands it over.
+
+func (n *node) onBeat(m *message.Message) error {
+	l, c := n.leader, &m.Claim
+	switch mine := l.Shares(&c.Head); {
+	case mine && n.reign != nil:
+	case mine && m.Multicast && !l.IsParent(m.From): // only unicast can show that this link works both ways
+		if !l.Crowded() {
+			n.fetch(m.From)
+		}
+	case (m.Multicast && !mine || !m.Proved) && !n.takesOnTrust(m):
+		if !mine || c.Seq > l.Claim.Seq {
+			n.fetch(m.From)
+		}
+	case mine && c.Seq > l.Claim.Seq, !mine && n.wants(&c.Head):
+		return n.follow(m)
+	case mine:
+		if c.Seq == l.Claim.Seq && m.From == c.ID && l.Check.Begun() { // the leader's own word is news, even if its beat is not
+			n.inquiry.Settle()
+			l.Check.Expect(n.net.Now)
+		}
+		n.follower.OnSameBeat(m)
+	case !n.reconcile(m) && m.Has(message.Fed):
+		n.send(m.From, message.Detach, 0)
+	}
+	return nil
+}
+
+// wants reports that this node would follow another leader with no more ado. A leader that this node still
+// hears is left only for one that succeeds its newest beat. Anything else takes a merge, which the leaders decide.
+func (n *node) wants(h *claim.Head) bool {
+	l, q := n.leader, n.inquiry
+	switch {
+	case n.reign != nil || h.ID == n.me.ID || l.Past.Cover(h.Mark):
+		return false
+	case l.State == watch.Leaderless || q.Concerns(h):
+		return true
+	}
+	// A follower with a newer beat than the successor had knows that the successor was wrong.
+	return h.Succeeds.Covers(l.Claim.Mark) || l.Trust() == claim.Lost && (!q.Active() || h.Tier >= q.Claim.Tier)
+}
+
+// takesOnTrust lets a successor take over with one packet to each node. Naming this node's newest beat shows
+// that the packet is fresh, and only a successor that has just heard somebody names it. If this one link is
+// one-way, the trust soon runs out.
+func (n *node) takesOnTrust(m *message.Message) bool {
+	l := n.leader
+	if l.Shares(&m.Claim.Head) {
+		return l.IsParent(m.From) && n.net.Now-l.Uplink.Since < n.net.Pace.Overdue(m.Load, election.Link{})
+	}
+	return l.Claim.Boot != 0 && m.Claim.Succeeds == l.Claim.Mark && n.wants(&m.Claim.Head)
+}
+
+func (n *node) onQuestion(m *message.Message) {
+	switch q := n.inquiry; {
+	case !q.OnQuestion(m):
+	case !m.Proved && q.MayJoin(&m.Claim.Head) && q.Prefers(&m.Claim.Head, true):
+		n.fetch(m.From)
+	default:
+		n.reconcile(m)
+	}
+}
+
+func (n *node) onReport(m *message.Message) error {
+	switch h := &m.Claim.Head; {
+	case n.leader.Shares(h):
+		return n.branch.OnReport(m)
+	case n.inquiry.Concerns(h) && n.inquiry.Role >= inquiry.Member && !n.leader.Lacks(m):
+		n.inquiry.OnReport(m)
+	case !n.reconcile(m):
+		n.send(m.From, message.Answer, 0)
+	}
+	return nil
+}
+
+func (n *node) onDetach(m *message.Message) {
+	switch h := &m.Claim.Head; {
+	case n.inquiry.Concerns(h):
+		n.inquiry.OnDetach(m.From)
+	case h.Phase != claim.Standing:
+		if n.branch.OnDetach(m); m.ShowsLeader() && !(n.leader.Shares(h) && m.Has(message.Moved)) {
+			n.meetLeader(m)
+		}
+	}
+}
 
 func (n *node) onProbe(m *message.Message) {
-	asks, same := m.Has(message.Asking), n.shares(&m.Claim.Head) && m.Trust != claim.Lost
+	l, h := n.leader, &m.Claim.Head
+	asks, same := m.Has(message.Asking), l.Shares(h) && m.Trust != claim.Lost
 	switch {
-	case !asks && (same && !n.misses(&m.Claim.Head) || n.inquiry.Shares(&m.Claim.Head)): // discovery has found its own island
-	case same && n.state == leading:
-		n.offer(m.From) // the leader's own word is news, even if its beat is not
+	case !asks && (same && !n.misses(h) || n.inquiry.Shares(h)): // discovery has found its own island
+	case same && n.reign != nil:
+		n.branch.Offer(m.From)
 	case n.reconcile(m):
 	default:
 		if asks {
-			n.owe(m.From)
+			n.branch.Owe(m.From)
 		}
-		if same && n.state == following {
-			n.detector.Hurry(n.lateAt()) // the sender may be waiting on this node's check
-			n.hurryForOldProbe(m)
+		if check := &l.Check; same {
+			check.Hurry(check.LateAt()) // the sender may be waiting on this node's check
+			if legacy.WillNotWait(m) && n.net.Now >= check.LateAt() && !n.inquiry.Active() {
+				check.Turn.At = min(check.Turn.At, n.net.Now)
+			}
 		}
 		n.send(m.From, message.Answer, 0)
 	}
@@ -35,71 +121,82 @@ func (n *node) onProbe(m *message.Message) {
 
 // reconcile acts on a peer's stance, and reports whether what it has sent is all the answer that is needed.
 func (n *node) reconcile(m *message.Message) (answered bool) {
-	theirs, q := &m.Claim.Head, &n.inquiry
-	if n.lacksBeat(m) {
-		n.offer(m.From)
+	l, q, theirs := n.leader, n.inquiry, &m.Claim.Head
+	if l.Lacks(m) {
+		n.branch.Offer(m.From)
 		return true
 	}
-	if m.Trust != claim.Lost && n.past.farewell.Follows(theirs.LeaderBeat()) {
-		n.net.Send(m.From, message.Heartbeat, n.out.Heartbeat(n.leaderStance(0), &n.past.farewell, message.Beat{}))
+	if m.Trust != claim.Lost && l.Farewell.Follows(theirs.LeaderBeat()) {
+		n.net.Send(m.From, message.Heartbeat, n.net.Out.Heartbeat(l.Stance(0), &l.Farewell, message.Beat{}))
 	}
 	switch {
-	case showsLeader(m):
+	case m.ShowsLeader():
 		return n.meetLeader(m)
 	case q.Shares(theirs):
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
-		if m.Kind != message.Heartbeat && n.mayJoin(theirs) {
+		if m.Kind != message.Heartbeat && q.MayJoin(theirs) {
 			n.fetch(m.From)
 		}
-	case q.Role >= inquiry.Member && (m.Trust != claim.Fresh || q.Claim.Outranks(theirs.Rank)) && (m.Kind != message.Answer || n.spend()):
-		n.net.Send(m.From, message.Heartbeat, n.question(0))
-		return n.state == leaderless // else the peer may be waiting for this node to vouch
+	case q.Role >= inquiry.Member && (m.Trust != claim.Fresh || q.Claim.Outranks(theirs.Rank)) && (m.Kind != message.Answer || n.net.Spend()):
+		q.Ask(m.From, 0)
+		return l.State == watch.Leaderless // else the peer may be waiting for this node to vouch
 	}
 	return false
-}
-
-// lacksBeat reports that the sender would take this node's newest beat. A stale claim is offered only to
-// its own followers, so a newcomer is not taught a dead leader.
-func (n *node) lacksBeat(m *message.Message) bool {
-	theirs := m.Claim.LeaderBeat()
-	switch {
-	case n.state == leaderless || m.From == n.claim.ID:
-		return false
-	case theirs.Boot == n.claim.Boot:
-		return n.claim.Seq > theirs.Seq || n.state == leading && m.Claim.Phase == claim.Standing
-	case n.trust() != claim.Fresh:
-		return false
-	}
-	return m.Trust == claim.Lost || m.Claim.Phase == claim.Standing || n.claim.Succeeds.Covers(theirs) && m.Claim.ID != m.From
 }
 
 // misses reports that h is the beat, or a later one, for which this node has waited in vain.
 func (n *node) misses(h *claim.Head) bool {
-	return n.state == following && h.Follows(n.claim.Mark) && n.now >= n.lateAt()
+	return n.following() && h.Follows(n.leader.Claim.Mark) && n.net.Now >= n.leader.Check.LateAt()
 }
 
 // meetLeader takes word of a live leader, which may be this node's own. It reports whether it has answered.
 func (n *node) meetLeader(m *message.Message) (answered bool) {
-	theirs := &m.Claim.Head
-	switch {
-	case n.shares(theirs):
-		if n.misses(theirs) && m.Kind == message.Probe {
-			n.send(m.From, message.Probe, asking) // in place of an answer, so it needs no budget
-			return true
-		} else if n.misses(theirs) {
-			n.fetch(m.From)
-		}
+	switch theirs := &m.Claim.Head; {
+	case n.misses(theirs) && m.Kind == message.Probe:
+		n.send(m.From, message.Probe, legacy.Asking) // in place of an answer, so it needs no budget
+		return true
+	case n.misses(theirs):
+		n.fetch(m.From)
+	case n.leader.Shares(theirs):
 	case n.wants(theirs):
 		if n.fetch(m.From); m.Proved {
-			n.inquiry.Hold(n.now + n.pace.NextWord(n.net.Link(m.From)))
+			n.inquiry.Hold(n.net.Now + n.net.Pace.NextWord(n.net.Link(m.From)))
 		}
 	case m.Proved:
 		if m.Kind != message.Heartbeat { // which may come from a relay that has not yet heard of a change
-			n.disown(m.From)
+			n.branch.Disown(m.From)
 		}
-		n.meetRival(m)
+		if news, ok := n.envoy.Meet(m); ok {
+			if n.following() {
+				news.Held = min(news.Held, n.challenger.Presence.Held()) // the way to this node's leader must have held too
+			}
+			n.passRival(news)
+		}
 	}
 	return false
+}
+
+func (n *node) onMergeNews(m *message.Message) {
+	switch l := n.leader; {
+	case !l.Shares(&m.Claim.Head) || n.following() && m.Hops <= l.Uplink.Hops:
+	case m.Kind == message.Rival:
+		if m.Proved && !l.Past.Cover(m.Other.Mark) {
+			n.passRival(merge.News{Rival: m.Other, Held: m.Held})
+		}
+	case n.following():
+		n.envoy.PassNotice(&m.Other)
+	case n.envoy.Notices.Take(&m.Other):
+		n.reign.Contest.Grow()
+		l.Past.Add(m.Other.Mark)
+	}
+}
+
+func (n *node) passRival(news merge.News) {
+	if news.Allowance = n.envoy.Allowance(); n.reign != nil {
+		n.retire(n.reign.Confront(news))
+	} else {
+		n.envoy.Pass(news)
+	}
 }
 
 // Challenged resumes what the missing session cut short.
@@ -107,121 +204,50 @@ func (n *node) Challenged(now election.Time, peer string) {
 	n.begin(now)
 	n.noticeRestart(peer)
 	n.noteLink(peer)
-	n.discovery.Greeted(n.net.Entries())
+	n.net.Peers.Greeted(n.net.Entries())
 	switch {
-	case n.inquiry.Role != inquiry.Outside && n.inquiry.Canvass.Retry(now, peer, n.tries(peer)):
-	case n.state == leading && n.children.Find(peer) != nil:
-		n.offer(peer)
-	case n.state == following && peer == n.claim.ID:
-		n.send(peer, message.Probe, asking)
+	case n.inquiry.Retry(peer):
+	case n.reign != nil && n.branch.Children.Find(peer) != nil:
+		n.branch.Offer(peer)
+	case n.following() && peer == n.leader.Claim.ID:
+		n.send(peer, message.Probe, legacy.Asking)
 	default:
-		n.send(peer, message.Probe, n.seeking()|n.measure(peer))
+		n.send(peer, message.Probe, n.seeking()|n.net.Measure(peer, n.reign != nil))
 	}
 	n.settle()
 }
 
-// noteLink records a link that works both ways. A search that is under way must try a new one too.
 func (n *node) noteLink(peer string) {
-	if !n.discovery.Heard(peer) {
-		return
-	}
-	n.meter.Bound(n.net.Link(peer).RoundTrip)
-	if q := &n.inquiry; (q.Role == inquiry.Candidate && !n.campaign.Quiet() || q.Role == inquiry.Member && q.Claim.Searching) && n.now < q.Canvass.DoneAt() {
-		n.canvass(peer)
+	if n.net.Linked(peer) {
+		n.inquiry.NoteLink(peer)
 	}
 }
+
+// position encodes a message that is only a stance: on the leader if there is one, or else on the candidate.
+func (n *node) position(f message.Flags) []byte {
+	if n.leader.State == watch.Leaderless && n.inquiry.Active() {
+		return n.net.Out.Stance(n.inquiry.Stance(f), &n.inquiry.Claim.Head)
+	}
+	return n.net.Out.Stance(n.leader.Stance(f), &n.leader.Claim.Head)
+}
+
+func (n *node) send(to string, kind election.Kind, f message.Flags) {
+	n.net.Send(to, kind, n.position(f))
+}
+
+// fetch probes a peer that seems to have something for this node.
+func (n *node) fetch(peer string) {
+	if n.net.Spend() {
+		n.send(peer, message.Probe, legacy.Asking)
+	}
+}
+
+func (n *node) measure(peer string) { n.send(peer, message.Probe, n.net.Measure(peer, n.reign != nil)) }
 
 // seeking gives the flags of a probe to a peer that may not be there.
 func (n *node) seeking() message.Flags {
-	if n.trust() == claim.Lost && !n.inquiry.Active() {
-		return asking
+	if n.leader.Trust() == claim.Lost && !n.inquiry.Active() {
+		return legacy.Asking
 	}
 	return 0
-}
-
-// measureFirst gets a node its first measurement, without which it must be slow.
-func (n *node) measureFirst() election.Time {
-	neighbours := n.discovery.Neighbours()
-	if len(neighbours) == 0 {
-		return never
-	}
-	if n.now >= n.meter.FirstDueAt() {
-		peer := neighbours[int(n.now/n.pace.Moment())%len(neighbours)]
-		n.send(peer, message.Probe, n.measure(peer))
-	}
-	return n.meter.FirstDueAt()
-}
-
-func (n *node) discover() election.Time {
-	// The heir's first beat is on its way. If all nodes looked for a leader meanwhile, they would only delay it.
-	if n.state == leaderless && n.claim.Phase == claim.Retired && n.claim.Heir != "" && n.now < n.turn.at {
-		return n.turn.at
-	}
-	in := discovery.Island{
-		Size: 1, Settled: n.state != leaderless, Entries: n.net.Entries(), Beat: n.pace.Beat, Answered: n.meter.Guessed(),
-	}
-	if in.Settled {
-		in.Size = n.claim.Size
-	}
-	in.Missing = n.net.GroupSize() - in.Size
-	// Whoever is next to ask everybody must have met them first, so it gets the share of many.
-	senders := n.pace.Size
-	if n.inquiry.Role == inquiry.Candidate || in.Settled && n.place() == 0 {
-		senders = 1
-	}
-	in.LeastGap = n.pace.GreetingGap(senders)
-	if at := max(n.discovery.NextAt(n.now, in), n.budget.FreeAt(0)); n.now < at {
-		return at
-	}
-	n.budget.Charge(n.now, n.pace.Gap(senders))
-	if peer, entry := n.discovery.Try(n.now, in.Entries, n.needsNoGreeting); peer != "" {
-		n.send(peer, message.Probe, n.seeking())
-	} else if entry >= 0 {
-		n.net.Seek(entry, message.Probe, n.position(n.seeking()))
-	}
-	if n.discovery.Beacon(n.now, in) {
-		n.net.Beacon()
-	}
-	return max(n.discovery.NextAt(n.now, in), n.budget.FreeAt(0))
-}
-
-func (n *node) needsNoGreeting(entry int) bool {
-	id := n.net.Entry(entry)
-	return id == n.ID || n.discovery.Sweeping() && n.discovery.Linked(id) ||
-		n.trust() == claim.Fresh && (n.state == following && id == n.uplink.Parent || n.members.Report(id) != nil)
-}
-
-// strangers lists up to limit of the named peers that are not neighbours, from a place in the book that
-// differs between nodes.
-func (n *node) strangers(limit int) (ids []string) {
-	entries := n.net.Entries()
-	for i := 0; i < entries && len(ids) < limit; i++ {
-		if id := n.net.Entry(discovery.Scatter(uint64(n.Boot)+n.seq, i, entries)); id != "" && id != n.ID && !n.discovery.Linked(id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-// everybody lists whom a candidate or a new leader addresses: its neighbours, and as many other peers as the
-// channel has room for. In a crowd the old tree carries the word to the rest.
-func (n *node) everybody() []string {
-	neighbours := n.discovery.Neighbours()
-	if n.discovery.Dense(n.net.Entries()) {
-		return slices.Clone(neighbours[max(len(neighbours)-discovery.Crowd/2, 0):])
-	}
-	gap := n.pace.RollCallGap(1)
-	if !n.meter.Guessed() {
-		gap = n.pace.BlindGap()
-	}
-	return slices.Concat(neighbours, n.strangers(timing.Fit(n.pace.Beat, gap, discovery.Crowd)))
-}
-
-// meetSuccessor makes a child of the leader a neighbour of the next one. In a crowd, nothing else would join its
-// branch to the others once the leader has gone.
-func (n *node) meetSuccessor() {
-	next := n.claim.Successors[0]
-	if n.crowded() && n.uplink.Hops == 1 && next != "" && next != n.ID && !n.discovery.Linked(next) && n.discovery.Dense(n.net.Entries()) && n.spend() {
-		n.send(next, message.Probe, 0)
-	}
 }

@@ -4,24 +4,22 @@
 // There is one rule: follow the best live claim that you hear over a two-way link, and pass it on.
 //
 // The packages below this one hold the state and make the decisions. Each states its invariant in its first
-// comment, and none can see the node. This package is the coordinator: it gives them the facts, and sends
-// the packets that they call for.
+// comment, and sees only the parts that were built before it. This package is the coordinator: it hands each message
+// to its part, and moves the node between its three states.
 package mesh
 
 import (
-	"slices"
-
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/branch"
 	"github.com/doyen/doyen/internal/election/mesh/claim"
-	"github.com/doyen/doyen/internal/election/mesh/detector"
-	"github.com/doyen/doyen/internal/election/mesh/discovery"
+	"github.com/doyen/doyen/internal/election/mesh/endpoint"
 	"github.com/doyen/doyen/internal/election/mesh/handover"
 	"github.com/doyen/doyen/internal/election/mesh/inquiry"
-	"github.com/doyen/doyen/internal/election/mesh/members"
 	"github.com/doyen/doyen/internal/election/mesh/merge"
 	"github.com/doyen/doyen/internal/election/mesh/message"
-	"github.com/doyen/doyen/internal/election/mesh/timing"
-	"github.com/doyen/doyen/internal/election/mesh/tree"
+	"github.com/doyen/doyen/internal/election/mesh/reign"
+	"github.com/doyen/doyen/internal/election/mesh/self"
+	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
 // MaxPeers is the largest group.
@@ -35,75 +33,32 @@ var Spec = election.Spec{
 	},
 }
 
-const never = election.Never
-
-// state is whom a node takes for its leader. An inquiry runs beside the first two, and changes neither
-// until it has a verdict.
-type state uint8
-
-const (
-	leaderless state = iota
-	following
-	leading
-)
-
 type node struct {
-	election.Settings
-	net  election.Network
-	now  election.Time // of the call in progress
-	due  election.Time
-	pace timing.Pace
+	me         *self.Self
+	net        *endpoint.Endpoint
+	leader     *watch.Leader
+	challenger *handover.Challenger
+	branch     *branch.Branch
+	follower   *branch.Follower
+	envoy      *merge.Envoy
+	inquiry    *inquiry.Inquiry
+	reign      *reign.Reign // nil unless this node leads
 
-	heardAt election.Time // when any message last came
-
-	state   state
-	claim   claim.Claim // the leader's newest beat; on a leaderless node, the last that it had
-	seq     uint64      // of this node's own last beat, in whatever claim
-	term    uint64      // the highest seen
-	past    past
-	fitness fitness
-
-	uplink   tree.Uplink
-	children tree.Children
-	members  members.Table
-	reporter members.Reporter
-
-	detector detector.Detector
-	outages  detector.Outages
-	turn     turn
-	inquiry  inquiry.Inquiry
-	campaign inquiry.Campaign
-
-	reign    reign
-	presence handover.Presence
-	border   merge.Border
-	notices  merge.Notices
-
-	discovery discovery.Discovery
-	meter     timing.Meter
-	budget    timing.Budget
-
-	story   story
-	elected election.Boot // as the lease was last told
-	in      message.Message
-	out     message.Writer
-	answer  []byte // the lease's part of a report
-}
-
-// past is what a node keeps of leaders that it has left.
-type past struct {
-	claim.Tombstones
-	farewell claim.Claim // the last retired claim, for nodes that missed it
+	due   election.Time
+	story story
+	in    message.Message
 }
 
 func newNode(now election.Time, s election.Settings, net election.Network) *node {
-	n := &node{
-		Settings: s, net: net, now: now, due: now, fitness: fitness{eligible: !s.Ineligible, asideUntil: now},
-		discovery: discovery.New(now, net.Entries(), uint64(s.Boot)), meter: timing.NewMeter(now), budget: timing.NewBudget(now),
-	}
+	n := &node{me: self.New(now, s), due: now}
+	n.net = endpoint.New(now, n.me, net)
+	n.leader = watch.New(n.me, n.net)
+	n.challenger = handover.NewChallenger(n.me, n.net, n.leader)
+	n.branch = branch.New(n.me, n.net, n.leader, n.challenger)
+	n.follower = branch.NewFollower(n.branch)
+	n.envoy = merge.NewEnvoy(n.me, n.net, n.leader)
+	n.inquiry = inquiry.New(n.me, n.net, n.leader, n.branch, n.envoy)
 	n.story.view.Reason = "starting"
-	n.setPace()
-	n.turn = turn{at: now + max(s.Beat, s.Patience/2), first: true}
 	return n
 }
 
@@ -112,30 +67,31 @@ func (n *node) Receive(now election.Time, from election.Message) error {
 		return nil
 	}
 	m := &n.in
-	if err := m.Decode(from, n.net); err != nil {
+	if err := m.Decode(from, n.net.Network); err != nil {
 		return err
 	}
-	if m.Kind != message.Train && m.Has(message.Majority) != (n.Lease != nil) {
+	if m.Kind != message.Train && m.Has(message.Majority) != (n.me.Lease != nil) {
 		return election.Mismatch("the sender runs in the other mode; give all nodes the same mode")
 	}
 	n.begin(now)
 	defer n.settle()
+	link := n.net.Link(m.From)
 	if m.Kind == message.Train {
-		n.meter.Arrive(now, m.From, m.Train, m.Index, n.net.Link(m.From), n.pace.Beat)
+		n.net.Meter.Arrive(now, m.From, m.Train, m.Index, link, n.net.Pace.Beat)
 		return nil
 	}
 	if m.Has(message.Measure) && !m.Multicast {
-		defer n.sendTrain(m.From)
+		defer n.net.SendTrain(m.From)
 	}
-	n.heardAt = now
+	n.net.HeardAt = now
 	n.noticeRestart(m.From)
-	if m.Proved = now-m.Heard <= n.pace.Proof(n.hearsMulticast(), m.Load, n.net.Link(m.From)); m.Proved {
-		n.term = max(n.term, m.Claim.Term)
+	if m.Proved = now-m.Heard <= n.net.Pace.Proof(n.following() && n.leader.Uplink.Multicast(), m.Load, link); m.Proved {
+		n.me.RaiseTerm(m.Claim.Term)
 		n.noteLink(m.From)
 	}
 	if n.noteLeader(m); m.Proved {
-		n.noteParent(m)
-		n.noteReply(m)
+		n.leader.Check.NoteParent(m, n.inquiry.Concerns(&m.Claim.Head))
+		n.inquiry.NoteReply(m)
 	}
 	return n.dispatch(m)
 }
@@ -147,7 +103,7 @@ func (n *node) dispatch(m *message.Message) error {
 	case m.Kind == message.Heartbeat && phase == claim.Retired:
 		return n.onFarewell(m)
 	case m.Kind == message.Heartbeat:
-		n.onCandidate(m)
+		n.onQuestion(m)
 	case m.Kind == message.Report:
 		return n.onReport(m)
 	case m.Kind == message.Probe:
@@ -165,70 +121,100 @@ func (n *node) dispatch(m *message.Message) error {
 func (n *node) Deadline() election.Time { return n.due }
 
 func (n *node) Tick(now election.Time) {
-	n.begin(now)
-	if n.Lease != nil {
-		n.Lease.Tick(now)
+	if n.begin(now); n.me.Lease != nil {
+		n.me.Lease.Tick(now)
 	}
 	n.settle()
 }
 
 // begin starts every call.
 func (n *node) begin(now election.Time) {
-	n.now = now
-	n.setPace()
-	if now-n.due > n.pace.Slack() {
-		n.recoverFromStall()
+	n.net.Now = now
+	beat := n.me.Beat
+	if n.inquiry.Active() {
+		beat = n.inquiry.Claim.Beat
+	}
+	n.leader.SetPace(beat)
+	if now-n.due > n.net.Pace.Slack() && n.leader.Check.Stalled() && n.inquiry.Role == inquiry.Candidate {
+		n.inquiry.End() // the answers that it has are old
 	}
 }
 
 // settle ends every call. Each step does whatever the time and the state call for, whichever event brought
 // that about, and says when it is next due.
 func (n *node) settle() {
-	due := n.inquire()
-	due = min(due, n.lead(), n.reviewSubtree(), n.watchBorder(), n.measureFirst(), n.discover())
-	if n.Lease != nil {
-		due = min(due, n.carryLease())
-	}
-	n.due = max(due, n.now+1)
+	due := min(n.inquire(), n.lead(), n.review(), n.envoy.Watch(), n.net.MeasureFirst(n.measure), n.discover(), n.carryLease())
+	n.due = max(due, n.net.Now+1)
 	n.refreshView()
 }
 
-// setPace gathers the measurements from which all timing follows.
-func (n *node) setPace() {
-	p := timing.Pace{Beat: n.Beat, Size: n.claim.Size}
-	p.Backlog, p.Queue = n.net.Backlog()
+func (n *node) inquire() election.Time {
+	if n.reign != nil {
+		return election.Never
+	}
+	due, verdict := n.inquiry.Step()
+	if n.leader.Check.Hasty() {
+		if at := n.leader.Check.SilentAt(0); n.net.Now < at {
+			return min(due, at)
+		}
+		n.bury(claim.PortClosed)
+		return n.inquire()
+	}
+	if n.enact(verdict); n.reign != nil {
+		return election.Never
+	}
+	return due
+}
+
+func (n *node) lead() election.Time {
+	if n.reign == nil {
+		return election.Never
+	}
+	due, end := n.reign.Beat()
+	if n.retire(end); n.reign == nil {
+		return n.leader.Check.Turn.At
+	}
+	return due
+}
+
+// review acts on a change below this node ahead of the next routine report or beat.
+func (n *node) review() election.Time {
 	switch {
-	case n.state != leaderless:
-		p.Beat = n.claim.Beat
-	case n.inquiry.Active():
-		p.Beat, p.Size = n.inquiry.Claim.Beat, n.net.GroupSize()
-	default:
-		p.Size = n.net.GroupSize()
+	case !n.branch.Review():
+	case n.reign != nil:
+		n.reign.Review()
+	case n.following():
+		n.follower.ReportNews()
 	}
-	if p.Cost = n.meter.Cost(p.Beat); n.state != leading {
-		p.Cost = max(p.Cost, n.claim.Cost)
+	return n.branch.ReviewAt()
+}
+
+func (n *node) discover() election.Time {
+	l, size := n.leader, 0
+	if l.State != watch.Leaderless {
+		size = l.Claim.Size
+	} else if l.Claim.Phase == claim.Retired && l.Claim.Heir != "" && n.net.Now < l.Check.Turn.At {
+		return l.Check.Turn.At // the heir's first beat is on its way, and all nodes' greetings would only delay it
 	}
-	p.Size = min(p.Size, MaxPeers) // so that no price overflows
-	n.pace = p
+	return n.net.Discover(size, n.inquiry.Role == inquiry.Candidate || size > 0 && l.Place() == 0,
+		func() []byte { return n.position(n.seeking()) },
+		func(id string) bool {
+			return l.Trust() == claim.Fresh && (l.IsParent(id) || n.branch.Members.Report(id) != nil)
+		})
 }
 
-func (n *node) rank() claim.Rank { return claim.Rank{ID: n.ID, Tier: n.Tier, Priority: n.Priority} }
-
-// place is this node's place in the line of succession.
-func (n *node) place() int {
-	if place := n.claim.Place(n.ID); place < claim.Line {
-		return place
+// carryLease sends the rounds and reports that the lease asks for.
+func (n *node) carryLease() election.Time {
+	if n.me.Lease == nil {
+		return election.Never
 	}
-	return max(n.placeByID(), claim.Line)
+	lease, due := n.leader.Lease(), election.Never
+	if n.reign != nil {
+		due = n.reign.CarryLease()
+	} else if n.following() && lease.WantsReport() {
+		n.follower.Report()
+	}
+	return min(due, lease.Deadline())
 }
 
-// placeByID stands in for the place where no leader has named it, as ranks are often equal but for their ids.
-func (n *node) placeByID() int {
-	below, _ := slices.BinarySearch(n.Members, n.ID)
-	return len(n.Members) - 1 - below
-}
-
-// shares reports that h is a beat, old or new, of the reign that this node follows or has.
-func (n *node) shares(h *claim.Head) bool {
-	return n.state != leaderless && h.Boot == n.claim.Boot && h.Phase == claim.Reigning
-}
+func (n *node) following() bool { return n.leader.State == watch.Following }

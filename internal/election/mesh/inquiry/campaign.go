@@ -60,14 +60,11 @@ func NewCampaign(now election.Time, expected int) Campaign {
 // Searching reports that a search has been called.
 func (c *Campaign) Searching() bool { return c.stage == searching }
 
-// Age is for how long the candidate has stood.
-func (c *Campaign) Age(now election.Time) time.Duration { return now - c.since }
-
 // Quiet reports that most nodes only listen.
 func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 
 // Review returns the next step. If that is to wait, it also says until when, unless news comes first.
-func (c *Campaign) Review(now election.Time, q *Inquiry, f Facts) (Step, election.Time) {
+func (c *Campaign) Review(now election.Time, q *Wave, f Facts) (Step, election.Time) {
 	if f.Island.Size > c.lastSize || f.Greeting {
 		c.grewAt = now
 	}

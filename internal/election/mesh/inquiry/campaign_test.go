@@ -20,7 +20,7 @@ const (
 // candidate has stood in an island of so many survivors. It has yet to ask anybody.
 type candidate struct {
 	*testing.T
-	inquiry.Inquiry
+	inquiry.Wave
 	campaign inquiry.Campaign
 	facts    inquiry.Facts
 	now      election.Time
@@ -65,7 +65,7 @@ func (c *candidate) decides(want inquiry.Step) {
 	names := map[inquiry.Step]string{
 		inquiry.Wait: "wait", inquiry.CallRoll: "call the roll", inquiry.CallQuiet: "call for quiet", inquiry.Search: "search", inquiry.Win: "win",
 	}
-	if got, _ := c.campaign.Review(c.now, &c.Inquiry, c.facts); got != want {
+	if got, _ := c.campaign.Review(c.now, &c.Wave, c.facts); got != want {
 		c.Fatalf("at %v the candidate would %s, but should %s", c.now, names[got], names[want])
 	}
 }
@@ -200,7 +200,7 @@ func TestEveryCampaignEndsButNeverWhileSomebodyWaits(t *testing.T) {
 				c.isJoinedBy(silent[0])
 				silent = silent[1:]
 			}
-			switch step, until = c.campaign.Review(c.now, &c.Inquiry, c.facts); {
+			switch step, until = c.campaign.Review(c.now, &c.Wave, c.facts); {
 			case step == inquiry.Win && (c.facts.Island.Waiting || c.now < max(heldUntil, c.facts.SureAt)):
 				t.Fatalf("seed %d: a win at %v, held until %v, with %+v", seed, c.now, heldUntil, c.facts)
 			case step == inquiry.Wait && until <= c.now, c.now > 100*beat:

@@ -7,130 +7,255 @@
 package inquiry
 
 import (
-	"time"
+	"slices"
 
 	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/branch"
 	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/endpoint"
+	"github.com/doyen/doyen/internal/election/mesh/legacy"
 	"github.com/doyen/doyen/internal/election/mesh/members"
+	"github.com/doyen/doyen/internal/election/mesh/merge"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/self"
+	"github.com/doyen/doyen/internal/election/mesh/timing"
+	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
-// Role is a node's part in an inquiry.
-type Role uint8
-
-// The roles.
-const (
-	Outside   Role = iota
-	Scout          // it cannot lead, and looks for a way to the leader on its own
-	Listener       // it holds back for a candidate that has not asked it to answer
-	Member         // it answers to a candidate, through its parent
-	Candidate      // it asks
-)
-
-// Inquiry is one node's side of the best inquiry that it knows. Its tree is apart from the leader's, which
-// a false alarm leaves as it was. A node never changes parents within one inquiry, so there is no circle.
+// Inquiry chooses this node's role, and plays every role but the candidate's.
 type Inquiry struct {
-	Role    Role
-	Claim   claim.Claim // the candidate's
-	Parent  string
-	Hops    int
-	Since   uint64 // the beat since which answers count: the first, or the first that called for a search
-	Canvass Canvass
-	Replies members.Table
-	Owed    bool // the parent has asked for a report
-
-	reported   members.Summary
-	reportedAt election.Time
-	RepeatAt   election.Time // when the question next goes to the children
-	expiresAt  election.Time
-	heldUntil  election.Time
-	expired    claim.Tombstones
+	asker
+	candidate candidate
 }
 
-// Active reports that the node has a candidate, be it itself.
-func (q *Inquiry) Active() bool { return q.Role >= Listener }
-
-// Shares reports that h is a beat, old or new, of this inquiry.
-func (q *Inquiry) Shares(h *claim.Head) bool { return q.Concerns(h) && h.Phase == claim.Standing }
-
-// Concerns reports that h is any beat of this inquiry's candidate, even from a reign before or since.
-func (q *Inquiry) Concerns(h *claim.Head) bool { return q.Active() && h.Boot == q.Claim.Boot }
-
-// Prefers reports that this node would leave what it has for h's candidate. It takes a candidate's word with no
-// proof of a two-way link only until that has once come to nothing, so a deaf one holds nobody up for long.
-func (q *Inquiry) Prefers(h *claim.Head, proved bool) bool {
-	return !q.expired.Cover(h.Mark) && (proved || !q.expired.Know(h.Boot)) && (!q.Active() || h.Outranks(q.Claim.Rank))
+// Verdict is what an inquiry has found. The zero value is nothing yet.
+type Verdict struct {
+	Silent bool         // the leader, if there is one, has gone
+	Won    string       // how this node has won its place, or empty
+	Estate *claim.Claim // what the winner knows of its island
 }
 
-// Begin takes up a role, in place of any other.
-func (q *Inquiry) Begin(now election.Time, role Role, c *claim.Claim, parent string, hops int) {
-	q.Role, q.Parent, q.Hops, q.Since = role, parent, hops, c.Seq
-	q.Replies, q.expiresAt, q.heldUntil = members.Table{}, election.Never, now
-	q.Claim.CopyFrom(c)
-	q.RepeatAt = now + c.Beat
-	q.Canvass.Begin(now)
+// New is outside any inquiry.
+func New(me *self.Self, net *endpoint.Endpoint, leader *watch.Leader, b *branch.Branch, envoy *merge.Envoy) *Inquiry {
+	q := &Inquiry{asker: asker{me: me, net: net, leader: leader, branch: b, envoy: envoy}}
+	q.candidate.asker = &q.asker
+	return q
 }
 
-// Update takes a newer beat of the candidate, and reports whether it calls for a new round.
-func (q *Inquiry) Update(now election.Time, c *claim.Claim) (newRound bool) {
-	if newRound = c.Searching && !q.Claim.Searching; newRound {
-		q.NewRound(now, c.Seq)
-	} else if q.Claim.Searching && !c.Searching { // called off
-		q.Canvass.Begin(now)
+// Step does what a late beat, or the lack of a leader, calls for, and says when to call again.
+func (q *Inquiry) Step() (election.Time, Verdict) {
+	now, check, due := q.net.Now, &q.leader.Check, election.Never
+	if q.Active() && now >= q.ExpiresAt() {
+		q.Detach()
+		if q.Abandon(q.Claim.Mark); q.leader.State == watch.Following {
+			check.Restart()
+		}
+		check.AwaitTurn(0)
 	}
-	q.Claim.CopyFrom(c)
-	return newRound
-}
-
-// NewRound discounts the answers so far.
-func (q *Inquiry) NewRound(now election.Time, seq uint64) {
-	q.Since = seq
-	q.Canvass.Begin(now)
-}
-
-// ExpireAt holds back for the candidate until the given time.
-func (q *Inquiry) ExpireAt(until election.Time) { q.expiresAt = until }
-
-// ExpiresAt is when a candidate that has fallen silent is given up.
-func (q *Inquiry) ExpiresAt() election.Time { return q.expiresAt }
-
-// Hold keeps the candidate waiting for a better node that is still making its own check.
-func (q *Inquiry) Hold(until election.Time) { q.heldUntil = max(q.heldUntil, until) }
-
-// ReadyAt is when this node will have heard out every peer that it had to.
-func (q *Inquiry) ReadyAt() election.Time { return max(q.Canvass.DoneAt(), q.heldUntil) }
-
-// Edges lists the node's parent and children in the inquiry's tree. Whatever ends the inquiry here must reach them.
-func (q *Inquiry) Edges(yield func(string) bool) {
-	if q.Role < Member || q.Role == Member && !yield(q.Parent) {
-		return
+	if q.leader.State == watch.Following {
+		if q.Role == Outside && !check.Begun() {
+			return check.StartsAt(), Verdict{}
+		}
+		q.assignDuty()
+		if due = check.Probe(); check.Hasty() {
+			return due, Verdict{}
+		}
 	}
-	q.Replies.Children(yield)
+	if due = min(due, q.takeTurn()); q.Role == Outside {
+		return due, Verdict{}
+	}
+	q.assignDuty()
+	due = min(due, q.ExpiresAt(), q.askAround())
+	at, verdict := election.Never, Verdict{}
+	switch q.Role {
+	case Scout:
+		at, verdict = q.scout()
+	case Member:
+		at, verdict = q.assist()
+	case Candidate:
+		at, verdict = q.candidate.pursue()
+	}
+	return min(due, at), verdict
 }
 
-// End leaves the inquiry.
-func (q *Inquiry) End() { q.Role, q.Replies = Outside, members.Table{} }
+// takeTurn stands when this node's turn has come, unless a better candidate has.
+func (q *Inquiry) takeTurn() election.Time {
+	switch turn := q.leader.Check.TurnAt(); {
+	case q.Active() && !q.outranksCandidate():
+	case q.Active() && q.Claim.Heir != "" && q.Claim.Heir != q.me.ID: // or each better node in turn would start all over
+	case q.net.Now < turn:
+		return turn
+	case q.me.MayStand(q.net.Now):
+		q.candidate.stand()
+	case q.leader.State == watch.Following && q.Role == Outside:
+		q.Begin(q.net.Now, Scout, &claim.Claim{}, "", 0)
+		q.canvassAllLinks()
+	case q.me.CanLead():
+		return q.me.AsideUntil
+	}
+	return election.Never
+}
 
-// Abandon leaves the inquiry, and refuses its beats up to last from now on.
-func (q *Inquiry) Abandon(last claim.Mark) {
-	q.expired.Add(last)
+func (q *Inquiry) outranksCandidate() bool {
+	return q.Role != Candidate && q.me.MayStand(q.net.Now) && q.me.Rank().Outranks(q.Claim.Rank)
+}
+
+// scout gives the leader up if no path to it has turned up, and no candidate either.
+func (q *Inquiry) scout() (election.Time, Verdict) {
+	check := &q.leader.Check
+	at := max(check.SilentAt(check.Patience()), q.ReadyAt())
+	if at != election.Never {
+		at += q.net.Pace.Grace()
+	}
+	if q.net.Now < at {
+		return at, Verdict{}
+	}
+	q.concludeCanvass()
 	q.End()
+	check.AwaitTurn(0)
+	return check.Turn.At, Verdict{Silent: true}
 }
 
-// Report returns how many copies of a member's summary to send now, and when to look again. The end of a wait
-// goes at once, and in several copies, as the verdict hangs on it. Other changes are gathered for a while.
-func (q *Inquiry) Report(now election.Time, s members.Summary, gather time.Duration, copies int) (due election.Time, send int) {
+// MayJoin reports that this node has nothing that would end a candidate's inquiry.
+func (q *Inquiry) MayJoin(h *claim.Head) bool {
+	l := q.leader
+	return l.State == watch.Leaderless || l.State == watch.Following &&
+		(h.Succeeds.Covers(l.Claim.Mark) || h.Succeeds.Boot != l.Claim.Boot && (l.Trust() != claim.Fresh || q.Active()))
+}
+
+// OnQuestion takes a candidate's beat. It reports that this node knows better, or cannot yet tell, and should
+// compare notes with the sender.
+func (q *Inquiry) OnQuestion(m *message.Message) (disagrees bool) {
+	h, quiet := &m.Claim.Head, m.Has(message.Quiet)
 	switch {
-	case q.Owed:
-		send = 1
-	case s.Waiting != q.reported.Waiting:
-		send = copies
-	case s.Waiting && s.Challenger == q.reported.Challenger || !s.Differs(q.reported):
-		return election.Never, 0
-	case now < q.reportedAt+gather:
-		return q.reportedAt + gather, 0
-	default:
-		send = 1
+	case h.ID == q.me.ID && !q.Concerns(h): // an echo of an inquiry that is over
+	case !q.MayJoin(h):
+		return !quiet || q.leader.Lacks(m) && q.leader.Place() < claim.Line
+	case q.Concerns(h) && (q.Role != Listener || quiet):
+		q.onOwnCandidate(m)
+	case q.Concerns(h), q.Prefers(h, m.Proved):
+		q.join(m)
+	case !m.Proved && q.Prefers(h, true):
+		return true
+	case !quiet || q.Role == Candidate:
+		if q.Role == Listener && !q.leader.Lacks(m) { // it may be the only link between the two inquiries
+			q.Role = Member
+			q.beginRound(nil)
+		}
+		return true
 	}
-	q.Owed, q.reported, q.reportedAt = false, s, now
-	return election.Never, send
+	return false
+}
+
+// join answers to the sender's candidate from now on.
+func (q *Inquiry) join(m *message.Message) {
+	now, l, check, link := q.net.Now, q.leader, &q.leader.Check, q.net.Link(m.From)
+	former, role := slices.Collect(q.Edges), Member
+	if m.Has(message.Quiet) && len(former) == 0 && (!q.me.MayStand(now) || m.Claim.Outranks(q.me.Rank())) {
+		role = Listener
+	}
+	q.Begin(now, role, &m.Claim, m.From, m.Hops+1)
+	l.SetPace(q.Claim.Beat)
+	q.ExpireAt(now + q.net.Pace.Overdue(m.Load, election.Link{RoundTrip: link.RoundTrip}))
+	check.Turn.At, check.Turn.First = now+q.net.Pace.Retort(l.Place(), link), false
+	if l.State == watch.Following {
+		check.Hurry(check.LateAt())
+		if check.Turn.At = max(check.Turn.At, check.LateAt()); l.IsParent(m.From) {
+			check.Waive()
+		}
+	}
+	if role == Member {
+		q.beginRound(former)
+	}
+}
+
+func (q *Inquiry) onOwnCandidate(m *message.Message) {
+	now, fromParent := q.net.Now, m.From == q.Parent
+	if q.Role != Candidate && m.Claim.Seq > q.Claim.Seq {
+		if turn := &q.leader.Check.Turn; m.Claim.Heir == q.me.ID && q.leader.State == watch.Leaderless {
+			turn.At = min(turn.At, now)
+		}
+		newRound := q.Update(now, &m.Claim)
+		if q.leader.SetPace(q.Claim.Beat); newRound {
+			q.beginRound(slices.Collect(q.Replies.Children))
+		} else {
+			q.relayQuestion()
+		}
+	}
+	if fromParent && m.Hops < q.Hops && (m.Proved || q.Role == Listener) {
+		q.ExpireAt(now + q.net.Pace.Overdue(m.Load, q.net.Link(m.From)))
+	}
+	switch {
+	case m.Has(message.Quiet):
+	case fromParent:
+		q.Owed = q.Owed || m.Has(message.Asking) || legacy.WantsReport(now, m, q.net.Pace)
+	case m.Has(message.Asking):
+		q.send(m.From, message.Answer)
+	}
+}
+
+// assist tells the parent what this node and those below it have found.
+func (q *Inquiry) assist() (election.Time, Verdict) {
+	now, p, check := q.net.Now, q.net.Pace, &q.leader.Check
+	if q.leader.State == watch.Following && q.Claim.Cause == claim.TooSmall && q.leader.Trust() == claim.Lost {
+		return now, Verdict{Silent: true} // the candidate has found the leader gone, although it cannot take its place
+	}
+	if now >= q.RepeatAt {
+		q.relayQuestion()
+		q.Owed = q.Owed || timing.IsLossy(q.net.Link(q.Parent)) // the parent may have a leader by now, whose beats were lost
+	}
+	patience := check.Patience()
+	if check.Duty.Relieved || check.Waived() {
+		patience = 0 // another node's check is what counts
+	}
+	readyAt := max(q.ReadyAt(), check.SilentAt(patience), q.envoy.RivalUntil(q.Claim.Tier))
+	if now >= q.Canvass.DoneAt() {
+		q.concludeCanvass()
+	}
+	// A link that this node has yet to find may be the only way to a missing peer.
+	greeting := q.Claim.Searching && q.Claim.Size < q.net.GroupSize() && q.net.Peers.Sweeping() && p.GreetsQuickly()
+	s := q.Replies.Summarise(q.me.ID, q.own(now < readyAt || greeting), q.Since)
+	due, copies := q.Report(now, s, p.Gather(), timing.Copies(q.loss(q.Parent)))
+	for range copies {
+		q.net.Send(q.Parent, message.Report, q.net.Out.Report(q.Stance(message.Thorough), &q.Claim.Head, &s, nil, nil))
+	}
+	if now < readyAt {
+		due = min(due, readyAt)
+	}
+	return min(due, q.RepeatAt), Verdict{}
+}
+
+// own is a member's part of its report. One that outranks the candidate keeps it waiting, until it stands itself.
+func (q *Inquiry) own(waiting bool) members.Summary {
+	s := members.Summary{Waiting: waiting || q.outranksCandidate()}
+	if q.me.CanLead() {
+		s.Best[0] = q.me.Rank()
+	}
+	if q.outranksCandidate() || q.Claim.Cause == claim.TooSmall && q.me.MayStand(q.net.Now) && q.me.BigEnough(q.Claim.Size) {
+		s.Challenger = q.me.Rank()
+	}
+	return s
+}
+
+// NoteLink takes a new link, which a search that is under way must try too.
+func (q *Inquiry) NoteLink(peer string) {
+	if (q.Role == Candidate && !q.candidate.campaign.Quiet() || q.Role == Member && q.Claim.Searching) && q.net.Now < q.Canvass.DoneAt() {
+		q.canvass(peer)
+	}
+}
+
+// OnFarewell takes a retired claim, which may be the candidate's.
+func (q *Inquiry) OnFarewell(c *claim.Claim) Verdict {
+	if q.Role == Candidate || !q.Active() || !c.Follows(q.Claim.Mark) {
+		return Verdict{}
+	}
+	q.Claim.CopyFrom(c)
+	return q.passWithdrawal()
+}
+
+// Withdraw ends this node's candidacy, if it has one.
+func (q *Inquiry) Withdraw(cause claim.Cause) {
+	if q.Role == Candidate {
+		q.candidate.withdraw(cause, "")
+	}
 }

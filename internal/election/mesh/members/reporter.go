@@ -19,8 +19,6 @@ type Reporter struct {
 	staggered bool
 	detoured  bool
 	detourAt  election.Time
-	reviewing bool
-	reviewAt  election.Time
 }
 
 // NewReporter starts afresh for another leader. The seed differs between nodes.
@@ -77,24 +75,6 @@ func (r *Reporter) Detour(now election.Time, p timing.Pace, a Acknowledgement) b
 
 // Sent notes a report.
 func (r *Reporter) Sent(now election.Time, s Summary, multicast bool) {
-	r.Last, r.at, r.multicast, r.reviewing = s, now, multicast, false
+	r.Last, r.at, r.multicast = s, now, multicast
 	r.random = r.random*6364136223846793005 + 1442695040888963407 // Knuth's generator
-}
-
-// ReviewBy asks for a look at the subtree by the given time, as something in it has changed.
-func (r *Reporter) ReviewBy(at election.Time) { r.reviewAt, r.reviewing = min(r.ReviewAt(), at), true }
-
-// ReviewAt is when that look is due.
-func (r *Reporter) ReviewAt() election.Time {
-	if !r.reviewing {
-		return election.Never
-	}
-	return r.reviewAt
-}
-
-// Review reports, once, that it is due.
-func (r *Reporter) Review(now election.Time) bool {
-	due := now >= r.ReviewAt()
-	r.reviewing = r.reviewing && !due
-	return due
 }

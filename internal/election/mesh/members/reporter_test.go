@@ -60,16 +60,3 @@ func TestFollowersThatJoinTogetherReportApart(t *testing.T) {
 		}
 	}
 }
-
-func TestChangesBelowAreGatheredIntoOneReview(t *testing.T) {
-	r := members.NewReporter(1)
-	r.ReviewBy(beat)
-	r.ReviewBy(2 * beat)
-	if r.Review(beat-1) || !r.Review(beat) || r.Review(2*beat) {
-		t.Error("two changes should be reviewed once, when the first is due")
-	}
-	r.ReviewBy(3 * beat)
-	if r.Sent(2*beat, members.Summary{}, false); r.ReviewAt() != election.Never {
-		t.Error("a report that went meanwhile should do instead")
-	}
-}

@@ -100,3 +100,8 @@ type Beat struct {
 
 // Has reports that any of f is set.
 func (m *Message) Has(f Flags) bool { return m.Flags&f != 0 }
+
+// ShowsLeader reports that the sender leads, or has just had its leader's beat.
+func (m *Message) ShowsLeader() bool {
+	return m.Claim.Phase == claim.Reigning && m.Trust == claim.Fresh
+}

@@ -84,6 +84,11 @@ func (m *Meter) Airtime() time.Duration {
 	return 0
 }
 
+// Traffic is what the beats of a claimant with an island of this size set in motion, as far as the meter can tell.
+func (m *Meter) Traffic(size int) Traffic {
+	return Traffic{Followers: size - 1, Airtime: m.Airtime(), Unmeasured: !m.measured}
+}
+
 // Ask reports that the next message to peer should ask for a train. A leader measures for its whole island,
 // and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
 func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {

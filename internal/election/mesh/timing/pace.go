@@ -66,6 +66,9 @@ func (p Pace) Grace() time.Duration { return graceBeats * p.Beat }
 // Exchange is the time that it takes to exchange a packet with every node.
 func (p Pace) Exchange() time.Duration { return 2 * time.Duration(p.Size) * p.Cost }
 
+// Gather is for how long changes that come together are gathered into one report.
+func (p Pace) Gather() time.Duration { return max(p.Moment(), min(p.Exchange(), p.Beat)) }
+
 // Wide reports that an answer from every node fits in the wait for a late beat.
 func (p Pace) Wide() bool { return p.Exchange()+p.Backlog <= p.Slack() }
 

@@ -18,7 +18,7 @@ func question(priority int) *claim.Claim {
 
 func TestANodeEndsUpWithTheBestCandidateThatItHears(t *testing.T) {
 	for seed := range uint64(100) {
-		var q inquiry.Inquiry
+		var q inquiry.Wave
 		best := 0
 		for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(8) {
 			c := question(1 + i)
@@ -33,7 +33,7 @@ func TestANodeEndsUpWithTheBestCandidateThatItHears(t *testing.T) {
 }
 
 func TestADeafCandidateHoldsANodeUpOnlyOnce(t *testing.T) {
-	var q inquiry.Inquiry
+	var q inquiry.Wave
 	deaf := question(9)
 	prefers := func(c *claim.Claim, proved, want bool) {
 		t.Helper()
@@ -54,7 +54,7 @@ func TestADeafCandidateHoldsANodeUpOnlyOnce(t *testing.T) {
 }
 
 func TestASearchDiscountsTheAnswersOnce(t *testing.T) {
-	var q inquiry.Inquiry
+	var q inquiry.Wave
 	c := question(1)
 	q.Begin(0, inquiry.Member, c, "parent", 1)
 	for i, searching := range []bool{false, true, true} {
@@ -68,7 +68,7 @@ func TestASearchDiscountsTheAnswersOnce(t *testing.T) {
 
 func TestTheEndOfAnInquiryMustReachItsWholeTree(t *testing.T) {
 	for role, want := range map[inquiry.Role][]string{inquiry.Listener: nil, inquiry.Member: {"parent", "child"}, inquiry.Candidate: {"child"}} {
-		var q inquiry.Inquiry
+		var q inquiry.Wave
 		q.Begin(0, role, question(1), "parent", 1)
 		q.Replies.Take("child", members.Report{}, members.Page{})
 		if got := slices.Collect(q.Edges); !slices.Equal(got, want) {
@@ -82,7 +82,7 @@ func TestTheEndOfAnInquiryMustReachItsWholeTree(t *testing.T) {
 
 func TestAMemberReportsTheEndOfItsWaitAtOnceAndGathersTheRest(t *testing.T) {
 	const gather, copies = beat, 3
-	var q inquiry.Inquiry
+	var q inquiry.Wave
 	q.Begin(0, inquiry.Member, question(1), "parent", 1)
 	q.Owed = true
 	for _, c := range []struct {
