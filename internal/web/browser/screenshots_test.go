@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,13 +35,19 @@ func TestScreenshots(t *testing.T) {
 		p.see("#headline", "2 islands")
 	})
 	t.Run("status", func(t *testing.T) {
-		group := daemons(t, []string{"edge-1", "edge-2", "edge-3", "edge-4", "edge-5"}, "--mode", "majority")
+		file := filepath.Join(t.TempDir(), "doyen.toml")
+		check(t, os.WriteFile(file, []byte("[seat.billing]\n[seat.reports]\n[seat.web]\n"), 0o600))
+		group := daemons(t, []string{"edge-1", "edge-2", "edge-3", "edge-4", "edge-5"}, "--mode", "majority", "--config", file)
 		p := open(t, group[0].url)
-		p.do(chromedp.EmulateViewport(1060, 1040))
+		p.do(chromedp.EmulateViewport(1060, 1458))
 		p.see("#headline", "edge-5 leads")
+		p.see("#events", "holds web")
 		check(t, group[4].Process.Kill())
 		p.see("#headline", "edge-4 leads")
 		p.see(node("edge-5")+" .caption", "lost")
+		p.until("every seat to have a live holder", func() bool {
+			return p.count("#members tr") == 4 && p.count("#seats .worrying:not(:empty)") == 0 && !strings.Contains(p.text("#seats"), "edge-5")
+		})
 		p.shoot("status")
 	})
 	t.Run("replay", func(t *testing.T) {
