@@ -72,7 +72,6 @@ func (t *Table) apply(bytes []byte, author election.Boot) (changed []string, fit
 			t.rows[i].version = min(t.rows[i].version, to.Version)
 		}
 	}
-	t.rows = slices.Grow(t.rows, max(len(rows)-len(t.rows), 0))
 	for _, row := range rows {
 		t.put(row)
 	}
