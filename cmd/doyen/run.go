@@ -69,14 +69,13 @@ func run(ctx context.Context, settings *config.Settings, flags *config.Flags) er
 }
 
 // keepSmall fits Go's runtime to a program with a tiny heap and one busy goroutine. By default it would keep
-// 4 MB of garbage, and caches for every core of a large host.
+// 4 MB of garbage and caches for every core, and wake a second thread for each packet and each line of the log.
 func keepSmall() {
-	const maxThreads = 4
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
 	}
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxThreads {
-		runtime.GOMAXPROCS(maxThreads)
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
 	}
 }
 
