@@ -26,6 +26,9 @@ type link struct {
 	slow   bool // the last sample was
 	slowAt Time
 
+	queued       bool    // the last packet waited long in a queue
+	unqueuedLoss float64 // LossIn before that began
+
 	window  wire.Window
 	counter uint64 // of our last packet
 
@@ -64,6 +67,20 @@ func (l *link) countArrival(counter, previousTop uint64) {
 	if l.LossIn -= float64(l.LossIn * lossGain); l.LossIn < 1.0/1024 {
 		l.LossIn = 0
 	}
+}
+
+// forgetOverflow takes back the loss that came with a long queue, once a packet shows that the queue has gone. That
+// loss counts while it lasts. But a burst that overflows a queue fills the estimate's whole memory in a beat or two,
+// and routine traffic would take a hundred beats to wash it out.
+func (l *link) forgetOverflow(trip, beat time.Duration) {
+	queued := trip-l.Fastest > beat
+	if !queued {
+		if l.queued {
+			l.LossIn = min(l.LossIn, l.unqueuedLoss)
+		}
+		l.unqueuedLoss = l.LossIn
+	}
+	l.queued = queued
 }
 
 // sampleRoundTrip smooths as TCP does (RFC 6298), and returns how much of the sample was spent in queues.

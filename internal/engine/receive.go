@@ -144,10 +144,11 @@ func (e *Engine) receiveInSession(l *link, addr string, p *wire.Packet) {
 		return
 	}
 	l.countArrival(p.Counter, top)
+	e.heard(l, addr, p)
 	if p.Counter > top {
 		l.LossOut = float64(p.Loss) / 256
+		l.forgetOverflow(e.now-e.timeOf(p.Echo)-time.Duration(p.Held)*time.Microsecond, e.config.Heartbeat)
 	}
-	e.heard(l, addr, p)
 	e.readOptions(p.Options, addr)
 	if e.restore(l, addr, p) {
 		e.deliver(l, addr, p)

@@ -202,6 +202,34 @@ func TestLossAndRoundTripAreMeasured(t *testing.T) {
 	}
 }
 
+func TestLossFromAnOverflowEndsWithTheQueue(t *testing.T) {
+	for _, wait := range []time.Duration{0, 2 * rigBeat} {
+		r := newRig(t)
+		a, b := r.pair()
+		a.write("b", "lost by chance")
+		a.say("b", "")
+		b.say("a", "")
+		before := b.net.Link("a").LossIn
+
+		var survivors [][]byte
+		for range 20 {
+			a.write("b", "no room")
+			survivors = append(survivors, a.write("b", ""))
+		}
+		r.now += wait
+		for _, packet := range survivors {
+			b.take("A", packet)
+		}
+		during := b.net.Link("a").LossIn
+		a.write("b", "the last with no room")
+		a.say("b", "")
+		after := b.net.Link("a").LossIn
+		if queued := wait > 0; before == 0 || during < 0.3 || queued && after != before || !queued && after < during {
+			t.Errorf("with a queue of %v the loss is %.2f before a burst, %.2f in it and %.2f after", wait, before, during, after)
+		}
+	}
+}
+
 func TestMulticastPassesOnceAndOnlyInASession(t *testing.T) {
 	r := newRig(t)
 	a, b := r.start("a", "A"), r.start("b", "B")
