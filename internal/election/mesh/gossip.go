@@ -21,7 +21,7 @@ func (n *node) onBeat(m *message.Message) error {
 		if !l.Crowded() {
 			n.fetch(m.From)
 		}
-	case (m.Multicast && !mine || !m.Proved) && !n.takesOnTrust(m):
+	case (m.Multicast && !mine && n.wants(&c.Head) || !m.Proved) && !n.takesOnTrust(m):
 		if !mine || c.Seq > l.Claim.Seq {
 			n.fetch(m.From)
 		}

@@ -92,11 +92,13 @@ func (b *Branch) OnReport(m *message.Message) error {
 	if b.leader.IsParent(m.From) { // it was sent before the two changed places
 		return nil
 	}
-	r := b.Read(m)
-	if b.Members.Take(m.From, r, m.Page) {
-		b.Changed()
+	if !m.Has(message.Moved) {
+		r := b.Read(m)
+		if b.Members.Take(m.From, r, m.Page) {
+			b.Changed()
+		}
+		b.Children.Keep(b.net.Now, m.From, r.Until, m.Has(message.Multicast)).Digest = b.Members.Digest(m.From)
 	}
-	b.Children.Keep(b.net.Now, m.From, r.Until, m.Has(message.Multicast)).Digest = b.Members.Digest(m.From)
 	if b.me.Lease != nil && len(m.Answer) > 0 {
 		return b.me.Lease.OnAnswer(b.net.Now, m.Answer)
 	}
@@ -108,9 +110,6 @@ func (b *Branch) Read(m *message.Message) members.Report {
 	now, p, link := b.net.Now, b.net.Pace, b.net.Link(m.From)
 	r := members.Report{Summary: m.Summary, Seq: m.Claim.Seq, Hops: m.Hops, Eligible: m.Has(message.Eligible), At: now}
 	r.Depth, r.Lag = min(r.Depth+1, message.MaxHops), min(r.Lag+link.RoundTrip, message.MaxLag)
-	if m.Hops == 1 && b.leader.State == watch.Following && b.leader.Shares(&m.Claim.Head) {
-		r.Depth, r.Lag = 0, 0 // a child of the leader that has only borrowed a beat
-	}
 	r.Lossy = r.Lossy || timing.IsLossy(link)
 	r.Until = now + p.ReportPeriod(m.Has(message.Multicast), 0) + p.Overdue(b.Load(), link)
 	return r

@@ -41,8 +41,8 @@ func (f *Follower) OnBeat(m *message.Message, former string) (err error) {
 	}
 	if l.IsParent(m.From) {
 		f.acknowledge(m, moved)
-	} else {
-		f.reportTo(m.From) // so that the lender sends the next beat too, and the lease loses no round
+	} else if f.me.Lease != nil {
+		f.vote(m.From) // the beat is borrowed, and the lease should lose no round
 	}
 	return err
 }
@@ -56,15 +56,11 @@ func (f *Follower) OnSameBeat(m *message.Message) {
 	}
 	switch {
 	case m.From == old:
-		lender := up.Lender()
-		if up.SameBeat(m.From, m.Hops); !m.Multicast {
+		borrowed := up.Borrowed()
+		if up.SameBeat(m.From, m.Hops); borrowed {
+			f.acknowledge(m, false) // the parent's copy was only slower
+		} else if !m.Multicast {
 			f.reporter.Pager.Acknowledge(m.Digest)
-		}
-		// The leader's copy was only slower, as it is when the leader has many to send. Left alone, the lender
-		// would win every race, and get the reports that the leader is owed.
-		if lender != "" && current && !timing.IsLossy(f.net.Link(old)) {
-			l.Send(lender, message.Detach, 0)
-			f.Report() // in place of the one that the lender now forgets
 		}
 	case current && !timing.IsLossy(f.net.Link(m.From)) && up.SameBeat(m.From, m.Hops):
 		l.Send(old, message.Detach, message.Moved)
@@ -91,7 +87,7 @@ func (f *Follower) acknowledge(m *message.Message, moved bool) {
 	// A vote cannot wait until the parent is given up, so it tries another way as well.
 	if c.Holding && f.reporter.Detour(now, f.net.Pace, ack) {
 		if peer := f.bystander(); peer != "" && f.net.Spend() {
-			f.reportTo(peer)
+			f.vote(peer)
 		}
 	}
 	for range copies {
@@ -104,11 +100,7 @@ func (f *Follower) bystander() string {
 	l, neighbours, below := f.leader, f.net.Peers.Neighbours(), f.Members.Names(f.me.ID)
 	for i := range neighbours {
 		peer := neighbours[(l.Claim.Seq+uint64(i))%uint64(len(neighbours))]
-		_, isBelow := slices.BinarySearch(below, peer)
-		if r := f.Members.Report(peer); r != nil && (r.Hops <= l.Uplink.Hops || r.Seq < l.Claim.Seq-1) {
-			isBelow = false // it has only borrowed a beat, or has moved
-		}
-		if !isBelow && peer != l.Uplink.Parent {
+		if _, isBelow := slices.BinarySearch(below, peer); !isBelow && peer != l.Uplink.Parent {
 			return peer
 		}
 	}
@@ -123,26 +115,28 @@ func (f *Follower) ReportNews() {
 }
 
 // Report sends the parent the branch's summary, its votes and a page of its names.
-func (f *Follower) Report() { f.reportTo(f.leader.Uplink.Parent) }
-
-func (f *Follower) reportTo(peer string) {
-	l, s, flags := f.leader, f.Summary(), f.net.Measure(peer, false)
-	if l.Uplink.Multicast() && l.IsParent(peer) {
+func (f *Follower) Report() {
+	up, s := &f.leader.Uplink, f.Summary()
+	flags := f.net.Measure(up.Parent, false)
+	if up.Multicast() {
 		flags |= message.Multicast
 	}
-	f.reporter.Sent(f.net.Now, s, l.Uplink.Multicast())
-	if f.answer, f.changedBy = f.answer[:0], election.Never; f.me.Lease != nil {
-		f.answer = f.me.Lease.Answer(f.net.Now, f.answer)
-	}
-	f.net.Send(peer, message.Report, f.net.Out.Report(l.Stance(flags), &l.Claim.Head, &s, f.answer, func(room int) members.Page {
-		return f.nextPage(peer, room)
-	}))
+	f.reporter.Sent(f.net.Now, s, up.Multicast())
+	f.changedBy = election.Never
+	f.send(up.Parent, flags, s, f.nextPage)
 }
 
-func (f *Follower) nextPage(to string, room int) members.Page {
-	if !f.leader.IsParent(to) { // a lender has none of the names, and without them would count this branch twice
-		return new(members.Pager).Next(&f.Members, f.me.ID, room)
+// vote sends the branch's votes by way of a peer that is not the parent, and so must not count it.
+func (f *Follower) vote(peer string) { f.send(peer, message.Moved, members.Summary{Size: 1}, nil) }
+
+func (f *Follower) send(to string, flags message.Flags, s members.Summary, page func(room int) members.Page) {
+	if f.answer = f.answer[:0]; f.me.Lease != nil {
+		f.answer = f.me.Lease.Answer(f.net.Now, f.answer)
 	}
+	f.net.Send(to, message.Report, f.net.Out.Report(f.leader.Stance(flags), &f.leader.Claim.Head, &s, f.answer, page))
+}
+
+func (f *Follower) nextPage(room int) members.Page {
 	page, p := f.reporter.Pager.Next(&f.Members, f.me.ID, room), f.net.Pace
 	if len(page.Names) > 0 && !page.Last {
 		f.reviewIn(max(p.Moment(), p.Gap(p.Size)))

@@ -1,6 +1,7 @@
 package inquiry
 
 import (
+	"math"
 	"slices"
 
 	"github.com/doyen/doyen/internal/election"
@@ -95,6 +96,9 @@ func (c *candidate) facts(island members.Summary) Facts {
 		// Loss can hide a node only if one is missing, or if the address book has proved incomplete.
 		f.StableFor = p.Stable(c.me.Beat, c.me.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && c.me.Term() == 0 && l.Check.Turn.First)
 		f.Greeting = missing && c.net.Peers.Sweeping()
+		if island.Size > f.Enough || p.SearchesQuickly() {
+			f.Enough = math.MaxInt // the address book may list only some of the group, so no count shows that all have answered
+		}
 	}
 	if c.me.Lease == nil {
 		f.Enough = max(f.Enough, c.me.MinIsland)

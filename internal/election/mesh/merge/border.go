@@ -13,6 +13,7 @@ type Border struct {
 	peer           string
 	rival          claim.Head
 	since, heardAt election.Time
+	echoedAt       election.Time // when this node sent the newest packet that the other side has had
 	probedAt       election.Time
 
 	olderSeq     uint64 // the rival's beats up to this one may be older than the link
@@ -40,10 +41,10 @@ func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (
 		b.since, b.probedAt = now, now-p.Beat
 	case s.Rival.Boot != b.rival.Boot:
 		return news, 0, false
-	case now-b.heardAt > p.Broken(s.Link):
+	case now-min(b.heardAt, max(b.echoedAt, s.Heard)) > p.Broken(s.Link): // in either direction
 		b.since = now
 	}
-	b.peer, b.rival, b.heardAt = s.Peer, *s.Rival, now
+	b.peer, b.rival, b.heardAt, b.echoedAt = s.Peer, *s.Rival, now, max(b.echoedAt, s.Heard)
 	// Beats are on their way for a while after their leader has died, and nobody should yield to its last words.
 	if now == b.since || now-b.since < time.Duration(s.Hops)*s.Link.RoundTrip {
 		b.olderSeq, b.beating = s.Rival.Seq, false
@@ -79,10 +80,14 @@ func (b *Border) RivalUntil(tier int, p timing.Pace, l election.Link) election.T
 	return b.heardAt + p.Broken(l)
 }
 
-// ProbeAt is when to probe the link: twice a beat, and faster while an answer is overdue.
+// ProbeAt is when to probe the link: twice a beat, and faster while an answer is overdue. A merge within a tier
+// is soon over, so after that the link need only be seen to hold, and once a beat will do.
 func (b *Border) ProbeAt(p timing.Pace, l election.Link) election.Time {
 	if b.heardAt < b.probedAt {
 		return b.probedAt + min(p.Timeout(l), p.Slack())
+	}
+	if b.probedAt-b.since > p.Grace() {
+		return b.probedAt + p.Beat
 	}
 	return b.probedAt + p.Slack()
 }

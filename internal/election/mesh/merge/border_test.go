@@ -143,3 +143,23 @@ func TestTheSurvivorTellsOfEachMergeOnce(t *testing.T) {
 		t.Error("old news is still sent")
 	}
 }
+
+func TestSilenceOnTheWayOutRestartsTheLinksTimeToo(t *testing.T) {
+	g, rival := guard{T: t}, rivalHead(1, 1, 0)
+	g.tellsAfter(0, rival, 0, 0)
+	rival.Seq++
+	g.tellsAfter(beat, rival, 0, 0)
+	for _, held := range []time.Duration{beat, 2 * beat, 0} {
+		g.unheard += beat
+		g.tellsAfter(beat, rival, 0, held)
+	}
+}
+
+func TestAPeerThatIsSeldomSpokenToDoesNotRestartIt(t *testing.T) {
+	g, rival := guard{T: t}, rivalHead(1, 1, 0)
+	g.tellsAfter(0, rival, 0, 0)
+	rival.Seq++
+	g.tellsAfter(beat, rival, 0, 0)
+	g.unheard = 5 * beat
+	g.tellsAfter(beat, rival, 0, beat)
+}

@@ -45,6 +45,7 @@ type Terms struct {
 	Majority     bool
 	PreemptDelay time.Duration
 	NewsLife     time.Duration // how long it waits for more news of a rival
+	Skew         time.Duration // how far apart two leaders may hear of one meeting
 }
 
 // Judge compares a leader's own head with that of a rival, to which the link has held for so long.
@@ -76,7 +77,7 @@ func (c *Contest) Judge(now election.Time, own claim.Head, rival *claim.Head, he
 		return Count, ""
 	case rival.Tally == 0 || Compare(rival, &own) <= 0:
 		return Stay, ""
-	case c.grown || now-c.frozenAt > t.NewsLife: // the rival's key may be much newer than this one
+	case c.grown || now-c.frozenAt > min(t.NewsLife, held+t.Skew): // this key is from before the meeting, or much older than the rival's
 		return Count, ""
 	case rival.Tally > own.Tally:
 		return Yield, fmt.Sprintf("has the larger island (%d to %d)", rival.Tally, own.Tally)

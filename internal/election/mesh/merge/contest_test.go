@@ -29,10 +29,11 @@ func newLeader(id string, size int, reign time.Duration) *leader {
 	return &leader{head: claim.Head{Rank: claim.Rank{ID: id}, Phase: claim.Reigning}, size: size, reign: reign}
 }
 
-// meeting carries news between leaders, over a link that came up as it began.
+// meeting carries news between leaders, over a link that has held since linkedAt.
 type meeting struct {
 	*testing.T
 	now      election.Time
+	linkedAt election.Time
 	majority bool
 }
 
@@ -43,7 +44,7 @@ func (m *meeting) newsOf(l *leader) claim.Head {
 }
 
 func (m *meeting) judges(l *leader, news claim.Head) merge.Verdict {
-	v, _ := l.Judge(m.now, l.head, &news, m.now, merge.Terms{Majority: m.majority, PreemptDelay: preemptDelay, NewsLife: newsLife})
+	v, _ := l.Judge(m.now, l.head, &news, m.now-m.linkedAt, merge.Terms{Majority: m.majority, Skew: beat, PreemptDelay: preemptDelay, NewsLife: newsLife})
 	if v == merge.Count {
 		l.Open(1, l.reign+m.now, m.now+countTime)
 	}
@@ -183,4 +184,18 @@ func TestExactlyOneOfTwoLeadersYields(t *testing.T) {
 			t.Fatalf("seed %d: the leaders yielded: %v", seed, yielded)
 		}
 	}
+}
+
+// A leader that hears its rival over a one-way link counts long before the rival does, and so seems the younger.
+func TestAKeyFromBeforeTheMeetingIsCountedAgain(t *testing.T) {
+	m, elder, younger := meeting{T: t}, newLeader("elder", 1, 3*beat), newLeader("younger", 1, 0)
+	m.hears(elder, younger, merge.Count)
+	m.closes(elder)
+	m.now, m.linkedAt = 4*beat, 4*beat
+	m.hears(younger, elder, merge.Count)
+	m.closes(younger)
+	m.hears(elder, younger, merge.Count)
+	m.closes(elder)
+	m.hears(elder, younger, merge.Stay)
+	m.hears(younger, elder, merge.Yield)
 }

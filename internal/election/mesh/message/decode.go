@@ -69,11 +69,9 @@ func (r *reader) id(id *string) {
 	}
 }
 
-func (r *reader) mark() (m claim.Mark) {
-	if m.Seq = r.Uvarint(MaxCounter); m.Seq != 0 {
-		m.Boot = election.Boot(r.Uint64())
-	}
-	return m
+func (r *reader) mark() claim.Mark {
+	seq, boot := r.Mark(MaxCounter)
+	return claim.Mark{Boot: election.Boot(boot), Seq: seq}
 }
 
 func (r *reader) rank(into *claim.Rank) {

@@ -147,12 +147,7 @@ func (w *Writer) bool(b bool) {
 	}
 }
 
-// mark is one byte for the zero mark, as no beat has sequence number zero.
-func (w *Writer) mark(m claim.Mark) {
-	if w.uint(m.Seq); m.Seq != 0 {
-		w.b = binary.BigEndian.AppendUint64(w.b, uint64(m.Boot))
-	}
-}
+func (w *Writer) mark(m claim.Mark) { w.b = codec.AppendMark(w.b, m.Seq, uint64(m.Boot)) }
 
 func (w *Writer) rank(r claim.Rank) {
 	if w.text(r.ID); r.ID != "" {

@@ -45,7 +45,7 @@ const (
 	_                           // Hush
 	_                           // Witness
 	Stranded                    // Probe: makes a node of release 827099c answer although it has many children
-	Moved                       // Detach: the sender is still in the island
+	Moved                       // Detach: the sender is still in the island. Report: it has another parent, so only its votes count
 	Multicast                   // Report: the parent's multicast beats arrive
 	Waiting                     // Report: see [members.Summary]
 	Measure                     // answer with a Train too

@@ -118,6 +118,11 @@ func (r *Reign) hasReports(island members.Summary) bool {
 	return read >= r.reportsBy
 }
 
+// closeCensus waits for a new leader's first reports, without which it would count only itself.
+func (r *Reign) closeCensus(island members.Summary) bool {
+	return r.hasReports(island) && r.Contest.Close(r.net.Now, island.Tally, island.Size)
+}
+
 func (r *Reign) hearsIsland() bool {
 	return r.net.Now-r.net.HeardAt < r.net.Pace.Grace()-r.net.Pace.Beat
 }
@@ -138,7 +143,7 @@ func (r *Reign) Beat() (election.Time, Retirement) {
 	if r.isTooSmall(island) {
 		return election.Never, Retirement{claim.TooSmall, "", fmt.Sprintf("the island has %d of the %d nodes that it needs", island.Size, r.me.MinIsland)}
 	}
-	r.Contest.Close(now, island.Tally, island.Size)
+	r.closeCensus(island)
 	r.Handover.Challenge(now, r.me.Rank(), &island, r.net.Pace.Circuit(island.Lag))
 	r.publish(island)
 	return r.beatAt, Retirement{}
@@ -170,8 +175,7 @@ func (r *Reign) isTooSmall(island members.Summary) bool {
 // Review acts on reports between beats. A stale first successor would make the next failover slow.
 func (r *Reign) Review() {
 	island := r.branch.Summary()
-	if r.Contest.Close(r.net.Now, island.Tally, island.Size) ||
-		r.hasReports(island) && r.hearsIsland() && island.Best[0].ID != r.claim.Successors[0] {
+	if r.closeCensus(island) || r.hasReports(island) && r.hearsIsland() && island.Best[0].ID != r.claim.Successors[0] {
 		r.publish(island)
 	}
 }
@@ -205,7 +209,10 @@ func (r *Reign) Confront(news merge.News) Retirement {
 	}
 	own := r.claim.Head
 	own.Holding = r.HoldsLease()
-	terms := merge.Terms{Majority: r.me.Lease != nil, PreemptDelay: r.me.PreemptDelay, NewsLife: p.Regraft(r.claim.Lag) + news.Allowance}
+	terms := merge.Terms{
+		Majority: r.me.Lease != nil, PreemptDelay: r.me.PreemptDelay,
+		NewsLife: p.Regraft(r.claim.Lag) + news.Allowance, Skew: p.HeadStart(r.claim.Lag + news.Allowance),
+	}
 	switch verdict, why := r.Contest.Judge(now, own, rival, news.Held, terms); verdict {
 	case merge.Count:
 		r.Contest.Open(r.me.Seq()+1, (now - r.since).Truncate(r.me.Beat), now+p.Slowest(r.claim.Lag, r.branch.Load()))

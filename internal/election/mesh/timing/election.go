@@ -86,4 +86,4 @@ func (p Pace) Stable(ownBeat, patience, lag time.Duration, lossy, starting bool)
 func (p Pace) HeadStart(lag time.Duration) time.Duration { return p.Beat + 2*lag }
 
 // Aside is for how long a leader that has resigned does not stand. An election fits, should its heir not step in.
-func (p Pace) Aside(lag time.Duration) time.Duration { return 2 * p.Regraft(lag) }
+func (p Pace) Aside(lag time.Duration) time.Duration { return p.Regraft(lag) + p.Grace() }

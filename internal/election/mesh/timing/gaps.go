@@ -30,6 +30,9 @@ func (p Pace) GreetingGap(senders int) time.Duration {
 // GreetsQuickly reports that an election can wait for every node to greet all its peers.
 func (p Pace) GreetsQuickly() bool { return p.GreetingGap(p.Size) <= p.Beat/4 }
 
+// SearchesQuickly reports that every node can ask every other in a moment.
+func (p Pace) SearchesQuickly() bool { return time.Duration(p.Size)*p.Gap(p.Size) <= p.Moment() }
+
 // AnswerGap is the time between answers to one child, and how far ahead of that a burst may run. It keeps up
 // with any child's probes, but not with all those that piled up during a stall. A node with a queue answers once
 // a beat, as the child's other probes were sent before the first answer could arrive.

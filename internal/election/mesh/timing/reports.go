@@ -66,7 +66,7 @@ func (p Pace) Unreported(now election.Time, children int) election.Time {
 	return now - 4*max(p.Load(children)-p.Slack(), 0)
 }
 
-// Broken is the silence after which a link to another island, probed twice a beat, counts as broken.
+// Broken is the silence after which a link to another island, probed in every beat, counts as broken.
 func (p Pace) Broken(l election.Link) time.Duration { return 2*p.Beat + Allowance(l) }
 
 // Circuit is the time in which news that is repeated every beat gets up such an island and down again.

@@ -23,8 +23,8 @@ type Uplink struct {
 	Hops   int
 	Since  election.Time // the claim has been followed
 
-	lender      string // the newest beat came from this node, and not yet from the parent
-	multicast   int    // beats for which the parent's multicast still counts as arriving
+	borrowed    bool // the newest beat came from another node, and not yet from the parent
+	multicast   int  // beats for which the parent's multicast still counts as arriving
 	shortcutAt  election.Time
 	shortcutGap time.Duration
 }
@@ -36,20 +36,18 @@ func NewUplink(now election.Time) Uplink { return Uplink{Since: now, shortcutAt:
 // node and stay, as a leader never has an older beat than its child.
 func (u *Uplink) NewBeat(from string, hops int) {
 	u.multicast = max(u.multicast-1, 0)
-	if u.Hops == 1 && hops > 0 && u.lender == "" {
-		u.lender = from
-	} else {
-		u.Parent, u.Hops, u.lender = from, hops+1, ""
+	if u.borrowed = u.Hops == 1 && hops > 0 && !u.borrowed; !u.borrowed {
+		u.Parent, u.Hops = from, hops+1
 	}
 }
 
-// Lender is the node that the newest beat was borrowed from, until the parent's copy comes.
-func (u *Uplink) Lender() string { return u.lender }
+// Borrowed reports that the parent's copy of the newest beat has yet to come.
+func (u *Uplink) Borrowed() bool { return u.borrowed }
 
 // SameBeat makes the sender of a second copy the parent if it is nearer the leader, and reports whether it did.
 func (u *Uplink) SameBeat(from string, hops int) bool {
 	if from == u.Parent {
-		u.lender = ""
+		u.borrowed = false
 	}
 	if hops+1 >= u.Hops || from == u.Parent {
 		return false

@@ -167,14 +167,14 @@ func TestMulticastThatStopsArrivingIsForgotten(t *testing.T) {
 	}
 }
 
-func TestALenderIsNamedUntilTheParentsCopyComes(t *testing.T) {
+func TestABeatIsBorrowedUntilTheParentsCopyComes(t *testing.T) {
 	u := tree.NewUplink(0)
 	u.NewBeat("leader", 0)
 	u.NewBeat("quick", 1)
-	if u.SameBeat("another", 1); u.Lender() != "quick" || u.Parent != "leader" {
+	if u.SameBeat("another", 1); !u.Borrowed() || u.Parent != "leader" {
 		t.Errorf("after a borrowed beat: %+v", u)
 	}
-	if u.SameBeat("leader", 0); u.Lender() != "" || u.Parent != "leader" {
+	if u.SameBeat("leader", 0); u.Borrowed() || u.Parent != "leader" {
 		t.Errorf("after the leader's copy: %+v", u)
 	}
 }
