@@ -1,0 +1,150 @@
+package inquiry_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+	"github.com/doyen/doyen/internal/election/mesh/claim"
+	"github.com/doyen/doyen/internal/election/mesh/inquiry"
+	"github.com/doyen/doyen/internal/election/mesh/meshtest"
+	"github.com/doyen/doyen/internal/election/mesh/message"
+	"github.com/doyen/doyen/internal/election/mesh/watch"
+)
+
+// party is a node whose leader, "e", has just sent its last beat.
+type party struct {
+	*meshtest.Node
+	verdict inquiry.Verdict
+}
+
+func bereft(t *testing.T, id string) *party { return &party{Node: meshtest.Following(t, id)} }
+
+// waits lets time pass, and stops the inquiry at its first verdict.
+func (p *party) waits(d time.Duration) {
+	p.Run(d, func() (due election.Time) {
+		if p.verdict.Silent {
+			return election.Never
+		}
+		due, p.verdict = p.Inquiry.Step()
+		return due
+	})
+}
+
+func (p *party) hasWon() bool { return p.verdict.Estate != nil }
+
+func (p *party) isAnswered(waiting bool, by ...string) {
+	for _, peer := range by {
+		m := p.Report(peer, p.Inquiry.Claim, message.Thorough)
+		m.Summary.Waiting = waiting
+		p.Inquiry.NoteReply(m)
+		p.Inquiry.OnReport(m)
+	}
+	p.waits(0)
+}
+
+func (p *party) isAsked(c claim.Claim, f message.Flags) (disagrees bool) {
+	defer p.waits(0)
+	return p.Inquiry.OnQuestion(p.Message(c.ID, message.Heartbeat, c, f))
+}
+
+// standing is the first successor, once it has put its question.
+func standing(t *testing.T) *party {
+	p := bereft(t, "d")
+	p.waits(meshtest.Beat)
+	p.Expect(message.Heartbeat)
+	p.waits(meshtest.Beat / 2)
+	p.Want(p.Inquiry.Role == inquiry.Candidate && p.Leader.State == watch.Following, "it stands, and keeps its leader meanwhile")
+	return p
+}
+
+func TestTheFirstSuccessorAsksEverybodyAndWinsWhenThePatienceEnds(t *testing.T) {
+	p := standing(t)
+	p.isAnswered(false, "b", "c")
+	asked := p.Expect(message.Heartbeat, "a", "b", "c")
+	p.Want(asked.Claim.Phase == claim.Standing && asked.Claim.Succeeds == p.Leader.Claim.Mark, "the question names its newest beat")
+	p.isAnswered(false, "a")
+	p.waits(meshtest.Patience - p.Net.Now - 1)
+	p.Want(!p.hasWon(), "the patience is sat out")
+	p.waits(1)
+	p.Want(p.hasWon() && p.verdict.Estate.Size == 4 && p.verdict.Estate.Successors[0] == "c", "it wins, and knows its island")
+}
+
+func TestACandidateDoesNotWinWhileAMemberIsWaiting(t *testing.T) {
+	p := standing(t)
+	for range 20 {
+		p.isAnswered(true, "a")
+		p.isAnswered(false, "b", "c")
+		p.waits(meshtest.Beat)
+	}
+	p.Want(!p.hasWon(), "it waits too")
+	p.isAnswered(false, "a")
+	p.Want(p.hasWon(), "it wins as soon as the wait ends")
+}
+
+func TestAWaitingMemberThatDiesHoldsNobodyForEver(t *testing.T) {
+	p := standing(t)
+	p.isAnswered(true, "a")
+	for range 12 {
+		p.isAnswered(false, "b", "c")
+		p.waits(meshtest.Beat)
+	}
+	p.Want(p.hasWon() && p.verdict.Estate.Size == 3, "it wins without that member")
+}
+
+func TestACandidateThatHearsNobodySearchesAndIsNotTakenOnTrust(t *testing.T) {
+	p := standing(t)
+	p.waits(meshtest.Patience)
+	p.Want(!p.hasWon() && p.Inquiry.Claim.Searching, "it may only be deaf")
+	p.waits(3 * meshtest.Patience)
+	p.Want(p.hasWon() && p.verdict.Estate.Succeeds == claim.Mark{}, "it leads alone, as nobody's successor")
+}
+
+func TestAMemberHoldsBackUntilItsCandidateFallsSilent(t *testing.T) {
+	p := bereft(t, "c")
+	for seq := range uint64(10) {
+		p.waits(meshtest.Beat)
+		p.isAsked(p.Question("d", 1+seq), message.Asking)
+		report := p.Expect(message.Report, "d")
+		p.Want(p.Inquiry.Role == inquiry.Member && (seq > 0 || report.Summary.Waiting), "it waits until it has made its own check")
+		p.Want(seq < 3 || !report.Summary.Waiting, "and no longer")
+	}
+	p.waits(5 * meshtest.Beat)
+	p.Want(p.Inquiry.Role == inquiry.Candidate, "it stands in the dead candidate's place")
+}
+
+func TestABetterMemberKeepsTheCandidateWaitingAndStands(t *testing.T) {
+	p := &party{Node: meshtest.New(t, "d")}
+	p.isAsked(p.Question("b", 1), message.Asking)
+	s := p.Expect(message.Report, "b").Summary
+	p.Want(s.Waiting && s.Challenger.ID == "d", "it tells the candidate of itself")
+	p.waits(meshtest.Beat / 4)
+	asked := p.Take(message.Heartbeat)
+	p.Want(p.Inquiry.Role == inquiry.Candidate && asked[0].To == "b" && asked[0].Claim.ID == "d", "it stands, and asks that candidate first")
+}
+
+func TestACandidateJoinsOnlyABetterOne(t *testing.T) {
+	p := standing(t)
+	p.Want(p.isAsked(p.Question("c", 1), message.Asking) && p.Inquiry.Role == inquiry.Candidate, "a worse one is to be told")
+	better := p.Question("a", 1)
+	better.Priority = 1
+	p.isAsked(better, message.Asking)
+	p.Expect(message.Report, "a")
+	p.Want(p.Inquiry.Role == inquiry.Member, "a better one absorbs it")
+}
+
+func TestANodeWithANewerBeatJoinsNoInquiry(t *testing.T) {
+	p := bereft(t, "c")
+	stale := p.Question("d", 1)
+	p.NextBeat("e")
+	p.Want(p.isAsked(stale, message.Asking) && !p.Inquiry.Active(), "the candidate is to get that beat")
+}
+
+func TestAWitnessLooksForTheLeaderButNeverStands(t *testing.T) {
+	p := bereft(t, "a")
+	p.Me.Witness = true
+	p.waits(10 * meshtest.Beat)
+	p.Expect(message.Probe, "b", "c", "d", "e")
+	p.Expect(message.Heartbeat)
+	p.Want(p.verdict.Silent && !p.hasWon(), "it gives the leader up")
+}
