@@ -111,6 +111,7 @@ var forking sync.Mutex
 func fork(cmd *exec.Cmd, wakeAfter time.Duration) error {
 	forking.Lock()
 	defer forking.Unlock()
+	bounded.SpareThread()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	defer time.AfterFunc(wakeAfter, func() {
 		for _, pid := range children()(os.Getpid()) {
