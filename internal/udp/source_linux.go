@@ -75,6 +75,12 @@ func (c *chooser) source(to netip.AddrPort, now time.Time) (netip.Addr, error) {
 		return c.askedAt, nil
 	}
 	p := c.paths[to]
+	// Asking the kernel costs more than a packet does, and a new leader would ask about every peer at once.
+	if only := onlyAddress(addrs, to.Addr()); only.IsValid() {
+		p.usual = only
+		c.remember(to, p)
+		return only, nil
+	}
 	if p.version != c.version || !now.Before(p.expires) {
 		kernel, err := c.route(to)
 		if err != nil {
@@ -104,6 +110,22 @@ func (c *chooser) source(to netip.AddrPort, now time.Time) (netip.Addr, error) {
 		return netip.Addr{}, nil
 	}
 	return source, nil
+}
+
+// onlyAddress is the source of a packet to another host if there is no choice, or else zero.
+func onlyAddress(addrs []ifaddr.Addr, to netip.Addr) (only netip.Addr) {
+	for _, a := range addrs {
+		if a.IP.Is4() == to.Is4() && !a.IP.IsLoopback() {
+			if only.IsValid() {
+				return netip.Addr{}
+			}
+			only = a.IP
+		}
+	}
+	if to.IsLoopback() || !canAnswerFrom(addrs, only, to) {
+		return netip.Addr{}
+	}
+	return only
 }
 
 // improve applies the rules that do not depend on the peer's packets. It returns zero if nothing will do.

@@ -76,7 +76,7 @@ func TestSourceFollowsAuthenticPacketsOnly(t *testing.T) {
 	h.want(kernels, "when the peer has stopped answering")
 	h.hear("192.0.2.2")(true)
 	h.all, h.changed = h.all[:1], true
-	h.want(kernels, "when the address has gone")
+	h.want("192.0.2.1", "when the address has gone")
 }
 
 func TestSourceFollowsARouteToAnotherLink(t *testing.T) {
@@ -87,6 +87,18 @@ func TestSourceFollowsARouteToAnotherLink(t *testing.T) {
 	h.want(kernels, "before")
 	h.kernel, h.now = "198.51.100.1", h.now.Add(routeLifetime)
 	h.want(kernels, "after")
+}
+
+func TestKernelIsAskedOnlyWhenThereIsAChoice(t *testing.T) {
+	h := newFakeHost(t, "an error, if it is asked")
+	h.add("127.0.0.1/8", 1, false)
+	h.add("192.0.2.1/24", 2, false)
+	h.add("fe80::1/64", 2, false)
+	h.hear("192.0.2.1")(true)
+	h.want("192.0.2.1", "with one address that fits")
+	h.add("198.51.100.1/24", 3, false)
+	h.kernel = "198.51.100.1"
+	h.want(kernels, "when the route has moved to a new link")
 }
 
 func TestListedAddressIsPreferredOnlyOnItsNetwork(t *testing.T) {
