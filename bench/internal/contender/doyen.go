@@ -18,7 +18,8 @@ const (
 // Doyen is the daemon of this tree.
 var Doyen = &Program{
 	Name: "doyen", module: "..", pkg: "./cmd/doyen",
-	Dialect: dialect(`^\{.*"role":"leader"`, `^\{.*"role":"(follower|candidate)"`, `^\{.*"leader":"([^"]+)"`),
+	// Only its events have quoted keys. A pattern that starts with plain text takes little of the CPU that the nodes share.
+	Dialect: dialect(`"role":"leader"`, `"role":"(follower|candidate)"`, `"leader":"([^"]+)"`),
 }
 
 var doyenKey = doyen.GenerateKey()
