@@ -53,15 +53,15 @@ func (n *node) wants(h *claim.Head) bool {
 	return h.Succeeds.Covers(l.Claim.Mark) || l.Trust() == claim.Lost && (!q.Active() || h.Tier >= q.Claim.Tier)
 }
 
-// takesOnTrust lets a successor take over with one packet to each node. Naming this node's newest beat shows
-// that the packet is fresh, and only a successor that has just heard somebody names it. If this one link is
-// one-way, the trust soon runs out.
+// takesOnTrust lets a successor take over with one packet to each node. Naming this node's newest beat, or a
+// farewell that is still on its way, shows that the packet is fresh, and only a successor that has just heard
+// somebody names it. If this one link is one-way, the trust soon runs out.
 func (n *node) takesOnTrust(m *message.Message) bool {
 	l := n.leader
 	if l.Shares(&m.Claim.Head) {
 		return l.IsParent(m.From) && n.net.Now-l.Uplink.Since < n.net.Pace.Overdue(m.Load, election.Link{})
 	}
-	return l.Claim.Boot != 0 && m.Claim.Succeeds == l.Claim.Mark && n.wants(&m.Claim.Head)
+	return l.Claim.Boot != 0 && m.Claim.Succeeds.Covers(l.Claim.Mark) && n.wants(&m.Claim.Head)
 }
 
 func (n *node) onQuestion(m *message.Message) {

@@ -39,6 +39,7 @@ func New(now election.Time, me *self.Self, net election.Network) *Endpoint {
 
 // SetPace gathers the measurements from which all timing follows. Cost is what another node has measured.
 func (e *Endpoint) SetPace(beat time.Duration, size int, cost time.Duration) {
+	e.Meter.Compare(cost)
 	e.Pace = timing.Pace{Beat: beat, Cost: max(e.Meter.Cost(beat), cost), Size: min(size, message.MaxHops)}
 	e.Pace.Backlog, e.Pace.Queue = e.Backlog()
 }

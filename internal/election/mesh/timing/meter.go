@@ -22,6 +22,7 @@ const confirmations = 2
 // short one, the limit is a channel, which all nodes share. If not, it is a slow host.
 type Meter struct {
 	cost     time.Duration
+	second   time.Duration // opinion: the figure before this one, or the leader's
 	shared   bool
 	guessed  bool
 	measured bool
@@ -53,6 +54,9 @@ func (m *Meter) Bound(roundTrip time.Duration) {
 func (m *Meter) Inherit(now election.Time, cost time.Duration) {
 	m.cost, m.dueAt = max(m.cost, cost), now
 }
+
+// Compare takes the leader's figure as a second opinion.
+func (m *Meter) Compare(cost time.Duration) { m.second = max(m.second, cost) }
 
 // Cost is the time that one packet takes. A guess is capped, as a long round trip is more often a long link.
 func (m *Meter) Cost(beat time.Duration) time.Duration {
@@ -90,10 +94,14 @@ func (m *Meter) Traffic(size int) Traffic {
 }
 
 // Ask reports that the next message to peer should ask for a train. A leader measures for its whole island,
-// and sooner if a link has slowed. Any other node measures again only if its own figure holds it back.
+// and sooner if a link has slowed. Any other node measures again only if its own figure holds it back. Such a
+// figure needs a second opinion soon, as a busy host stretches a train and the round trips that bear it out alike.
 func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
-	due := now >= m.dueAt || leads && l.Slowed && now >= m.askedAt+2*p.Grace()+p.Exchange()
-	if p.Cost = m.cost; !due || m.measured && !leads && m.doubted == 0 && p.Exchange() <= p.Moment() {
+	p.Cost = m.cost
+	matters := p.Exchange() > p.Moment()
+	suspect := leads && l.Slowed || matters && m.measured && m.misses == 0 && m.cost > 2*m.second
+	due := now >= m.dueAt || suspect && now >= m.askedAt+2*p.Grace()+p.Exchange()
+	if !due || m.measured && !leads && m.doubted == 0 && !matters {
 		return false
 	}
 	m.peer, m.next, m.askedAt, m.size = peer, 0, now, p.Size
@@ -136,6 +144,9 @@ func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, b
 		return
 	default: // it may soon widen again
 		m.dueAt = min(m.dueAt, now+2*p.Grace()<<min(more, maxDoublings))
+	}
+	if m.measured {
+		m.second = m.cost
 	}
 	m.cost, m.shared, m.measured = cost, cost > m.shortGap+m.shortGap/8, true
 }

@@ -126,6 +126,28 @@ func TestAFollowerMeasuresAgainOnlyIfItsFigureHoldsItBack(t *testing.T) {
 	}
 }
 
+func TestAFigureThatHoldsANodeBackNeedsASecondOpinion(t *testing.T) {
+	asksSoon := func(s *surveyor) bool {
+		s.now += 16 * beat
+		return s.asks()
+	}
+	busy, slow, narrow := newSurveyor(t), newSurveyor(t), newSurveyor(t)
+	busy.getsTrain(1, short, short)
+	slow.getsTrain(1, short, short)
+	narrow.getsTrain(1, short, long)
+	if narrow.Compare(long); asksSoon(narrow) {
+		t.Error("it asks again although the leader has the same figure")
+	}
+	if !asksSoon(busy) || !asksSoon(slow) {
+		t.Fatal("a figure stands on one train alone")
+	}
+	busy.getsTrain(2, 0, 0)
+	busy.finds(0, 0)
+	if slow.getsTrain(2, short, short); asksSoon(slow) {
+		t.Error("it asks again although two trains agree")
+	}
+}
+
 func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 	s, lan := newSurveyor(t), election.Link{RoundTrip: short / 8, Fastest: short / 8}
 	train := func(number uint64, gap time.Duration) {
