@@ -91,7 +91,7 @@ func (n *node) onDetach(m *message.Message) {
 	case n.inquiry.Concerns(h):
 		n.inquiry.OnDetach(m.From)
 	case h.Phase != claim.Standing:
-		if n.branch.OnDetach(m); m.ShowsLeader() && !(n.leader.Shares(h) && m.Has(message.Moved)) {
+		if n.branch.OnDetach(m); m.ShowsLeader() {
 			n.meetLeader(m)
 		}
 	}
@@ -131,7 +131,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 	}
 	switch {
 	case m.ShowsLeader():
-		return n.meetLeader(m)
+		n.meetLeader(m)
 	case q.Shares(theirs):
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
 		if m.Kind != message.Heartbeat && q.MayJoin(theirs) {
@@ -149,15 +149,14 @@ func (n *node) misses(h *claim.Head) bool {
 	return n.following() && h.Follows(n.leader.Claim.Mark) && n.net.Now >= n.leader.Check.LateAt()
 }
 
-// meetLeader takes word of a live leader, which may be this node's own. It reports whether it has answered.
-func (n *node) meetLeader(m *message.Message) (answered bool) {
+// meetLeader takes word of a live leader, which may be this node's own.
+func (n *node) meetLeader(m *message.Message) {
 	switch theirs := &m.Claim.Head; {
 	case n.misses(theirs) && m.Kind == message.Probe:
-		n.send(m.From, message.Probe, legacy.Asking) // in place of an answer, so it needs no budget
-		return true
+		n.send(m.From, message.Probe, legacy.Asking) // a probe is owed a reply, so this one needs no budget
 	case n.misses(theirs):
 		n.fetch(m.From)
-	case n.leader.Shares(theirs):
+	case n.leader.Shares(theirs), n.leader.Past.Cover(theirs.Mark): // the sender is on this side, if behind
 	case n.wants(theirs):
 		if n.fetch(m.From); m.Proved {
 			n.inquiry.Hold(n.net.Now + n.net.Pace.NextWord(n.net.Link(m.From)))
@@ -173,7 +172,6 @@ func (n *node) meetLeader(m *message.Message) (answered bool) {
 			n.passRival(news)
 		}
 	}
-	return false
 }
 
 func (n *node) onMergeNews(m *message.Message) {

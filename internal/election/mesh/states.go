@@ -18,10 +18,6 @@ import (
 func (n *node) follow(m *message.Message) error {
 	l, c := n.leader, &m.Claim
 	former, adopted := l.Uplink.Parent, !l.Shares(&c.Head)
-	// A relay that was this node's way to the leader may need the beat from this side now.
-	if n.following() && l.Uplink.Hops > 1 && (adopted || l.Check.Begun() && m.From != former) {
-		n.branch.Owe(former)
-	}
 	if n.inquiry.Settle(); adopted {
 		if n.following() && c.Succeeds.Covers(l.Claim.Mark) {
 			n.leave(c.Cause)
@@ -45,8 +41,14 @@ func (n *node) leave(cause claim.Cause) {
 	n.vacate()
 }
 
+// vacate leaves this node with no leader. The next may be far down this branch, so the parent is owed its beat
+// too, unless that is the old leader and needs no relay.
 func (n *node) vacate() {
-	n.leader.Vacate()
+	l, c := n.leader, &n.leader.Claim
+	if l.Uplink.Hops > 1 || l.Uplink.Hops == 1 && c.Phase == claim.Retired && (n.branch.Members.Len() > 0 || c.Cause == claim.Merged) {
+		n.branch.Children.Owe(l.Uplink.Parent, n.net.Now+n.net.Pace.Circuit(c.Lag))
+	}
+	l.Vacate()
 	n.reign, n.branch.Members, n.envoy.Border = nil, members.Table{}, merge.Border{}
 }
 
@@ -109,9 +111,6 @@ func (n *node) enact(v inquiry.Verdict) {
 }
 
 func (n *node) beginReign(how string, estate claim.Claim) {
-	if l := n.leader; l.Claim.Boot != 0 && l.Uplink.Hops > 1 {
-		n.branch.Owe(l.Uplink.Parent)
-	}
 	n.inquiry.Settle()
 	n.story.then(how)
 	n.reign = reign.Begin(n.me, n.net, n.leader, n.branch, estate)
@@ -150,11 +149,10 @@ func (n *node) onFarewell(m *message.Message) (err error) {
 	return err
 }
 
-// passFarewell relays a retired claim and leaves it. The next claim may enter this branch from either end,
-// so the parent is owed it as well as the children.
+// passFarewell relays a retired claim and leaves it.
 func (n *node) passFarewell() {
 	l, c, p := n.leader, &n.leader.Claim, n.net.Pace
-	bridge, relays := n.envoy.Border.Peer(), n.branch.Members.Len() > 0
+	bridge := n.envoy.Border.Peer()
 	l.Farewell.CopyFrom(c)
 	l.Check.End()
 	n.branch.Relay(false)
@@ -164,9 +162,6 @@ func (n *node) passFarewell() {
 		start += p.Grace()
 	}
 	l.Check.AwaitTurn(start)
-	if l.Uplink.Hops > 1 || l.Uplink.Hops == 1 && (relays || c.Cause == claim.Merged) {
-		n.branch.Children.Owe(l.Uplink.Parent, n.net.Now+p.Circuit(c.Lag)) // the heir may be far down this branch
-	}
 	if bridge != "" {
 		n.send(bridge, message.Probe, legacy.Asking)
 	}

@@ -54,7 +54,7 @@ func (b *Branch) Relay(multicast bool) {
 	b.Expire()
 	var body []byte
 	var encoded message.Flags
-	for child := range b.Children.Due(b.net.Pace.Unreported(b.net.Now, b.Children.Len()), multicast, b.net.Pace.ReportPeriod(false, 0)) {
+	for child := range b.Children.Due(b.net.Pace.Lagged(b.net.Now), multicast, b.net.Pace.ReportPeriod(false, 0)) {
 		f := flagsFor(child)
 		if child.Regular && b.leader.State == watch.Leading {
 			f |= b.net.Measure(child.ID, true)
@@ -108,7 +108,7 @@ func (b *Branch) OnReport(m *message.Message) error {
 // Read adds the link that a report came over.
 func (b *Branch) Read(m *message.Message) members.Report {
 	now, p, link := b.net.Now, b.net.Pace, b.net.Link(m.From)
-	r := members.Report{Summary: m.Summary, Seq: m.Claim.Seq, Hops: m.Hops, Eligible: m.Has(message.Eligible), At: now}
+	r := members.Report{Summary: m.Summary, Seq: m.Claim.Seq, Eligible: m.Has(message.Eligible), At: now}
 	r.Depth, r.Lag = min(r.Depth+1, message.MaxHops), min(r.Lag+link.RoundTrip, message.MaxLag)
 	r.Lossy = r.Lossy || timing.IsLossy(link)
 	r.Until = now + p.ReportPeriod(m.Has(message.Multicast), 0) + p.Overdue(b.Load(), link)
@@ -117,15 +117,13 @@ func (b *Branch) Read(m *message.Message) members.Report {
 
 // OnDetach takes a child's word that it has another parent, or has left.
 func (b *Branch) OnDetach(m *message.Message) {
-	switch r, h := b.Members.Report(m.From), &m.Claim.Head; {
-	case b.leader.Shares(h) && r != nil && (h.Seq < r.Seq || h.Seq == r.Seq && m.Hops > r.Hops): // it has come back since
-	case b.leader.Shares(h) && m.Has(message.Moved):
-		until := b.net.Now + b.net.Pace.Grace()
-		b.Members.Release(m.From, until)
-		b.Children.Release(m.From, until)
-	default:
+	if !b.leader.Shares(&m.Claim.Head) || !m.Has(message.Moved) {
 		b.Disown(m.From)
+		return
 	}
+	until := b.net.Now + b.net.Pace.Grace()
+	b.Members.Release(m.From, until)
+	b.Children.Release(m.From, until)
 }
 
 // Disown stops feeding and counting a peer.
@@ -137,7 +135,7 @@ func (b *Branch) Disown(peer string) {
 
 // Expire stops counting the children whose reports have run out.
 func (b *Branch) Expire() {
-	for _, child := range b.Members.Expire(b.net.Pace.Unreported(b.net.Now, b.Children.Len())) {
+	for _, child := range b.Members.Expire(b.net.Pace.Lagged(b.net.Now)) {
 		if c := b.Children.Find(child); c != nil && c.Regular {
 			c.Regular = false
 			b.net.Peers.Lost(b.net.Now, child)

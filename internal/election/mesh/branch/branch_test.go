@@ -61,15 +61,6 @@ func TestAChildThatMovesIsCountedAWhileLongerThanOneThatStops(t *testing.T) {
 	n.Want(n.Branch.Summary().Size == 1, "a is let go before its report would run out")
 }
 
-func TestADetachThatALaterReportOvertookIsIgnored(t *testing.T) {
-	n := relay(t)
-	late := n.Message("a", message.Detach, n.Leader.Claim, 0)
-	n.NextBeat("e")
-	n.Must(n.Branch.OnReport(n.Report("a", n.Leader.Claim, 0)))
-	n.Branch.OnDetach(late)
-	n.Want(n.Branch.Summary().Size == 2, "a is still a child")
-}
-
 func TestAParentIsNeverAChild(t *testing.T) {
 	n := relay(t, "a", "e")
 	n.Want(n.Branch.Summary().Size == 2, "the parent's report is ignored")

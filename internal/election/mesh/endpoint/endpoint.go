@@ -54,7 +54,7 @@ func (e *Endpoint) SpendGap(gap time.Duration) bool {
 
 // Measure gives the flag that asks peer for a train, if one is due.
 func (e *Endpoint) Measure(peer string, leads bool) message.Flags {
-	if e.Meter.Ask(e.Now, peer, e.Link(peer), e.Pace, leads) {
+	if e.Meter.Ask(e.Now, e.Link(peer), e.Pace, leads) {
 		return message.Measure
 	}
 	return 0
@@ -140,13 +140,9 @@ func (e *Endpoint) Everybody() []string {
 	if e.Dense() {
 		return slices.Clone(neighbours[max(len(neighbours)-discovery.Crowd/2, 0):])
 	}
-	return slices.Concat(neighbours, e.Strangers(timing.Fit(e.Pace.Beat, e.OrBlind(e.Pace.RollCallGap(1)), discovery.Crowd)))
-}
-
-// OrBlind is gap, unless no peer has ever answered, so that the channel may be full.
-func (e *Endpoint) OrBlind(gap time.Duration) time.Duration {
+	gap := e.Pace.RollCallGap(1)
 	if !e.Meter.Guessed() {
-		return e.Pace.BlindGap()
+		gap = e.Pace.BlindGap()
 	}
-	return gap
+	return slices.Concat(neighbours, e.Strangers(timing.Fit(e.Pace.Beat, gap, discovery.Crowd)))
 }

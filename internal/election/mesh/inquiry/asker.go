@@ -109,16 +109,15 @@ func (a *asker) canvassFor(peer string, tries int) {
 	}
 }
 
-// canvassAllLinks lists the neighbours. While there is a leader to find it also shares one beat's packets among
-// the other peers, once, in case a link has come up unnoticed.
+// canvassAllLinks lists the neighbours. If a leader has just gone it also shares one beat's packets among the
+// other peers, in case a link has come up unnoticed.
 func (a *asker) canvassAllLinks() {
 	p, gap, neighbours := a.net.Pace, a.gap(), a.net.Peers.Neighbours()
 	neighbours = neighbours[:min(len(neighbours), max(timing.Fit(p.Grace(), gap, message.MaxHops), claim.Line))]
-	affordable := p.AffordableTries(a.senders(), len(neighbours))
 	for _, peer := range neighbours {
-		a.canvassFor(peer, min(a.tries(peer), affordable))
+		a.canvass(peer)
 	}
-	if a.leader.State != watch.Following || a.leader.Check.Turn.Searched || a.net.Dense() {
+	if a.leader.Survivors() == 0 || a.net.Dense() {
 		return
 	}
 	room := max(timing.Fit(p.Beat, gap, discovery.Crowd), 2*claim.Line)
@@ -131,9 +130,9 @@ func (a *asker) canvassAllLinks() {
 // gap is the time between two tries.
 func (a *asker) gap() time.Duration {
 	if a.Role == Candidate {
-		return a.net.OrBlind(a.net.Pace.RollCallGap(a.senders()))
+		return a.net.Pace.RollCallGap(a.senders())
 	}
-	return a.net.OrBlind(a.net.Pace.Gap(a.net.Pace.Size))
+	return a.net.Pace.Gap(a.net.Pace.Size)
 }
 
 // askAround sends the tries that are due, as far as the budget allows.
@@ -147,11 +146,7 @@ func (a *asker) askAround() election.Time {
 		if !a.net.SpendGap(a.gap()) {
 			return a.net.Budget.FreeAt(p.Slack())
 		}
-		link := p.Current(now, a.net.Link(peer))
-		if parent := a.leader.ParentLink(); timing.Allowance(parent) > timing.Allowance(link) {
-			link = parent // which is measured more often
-		}
-		a.Canvass.Asked(now, peer, p.Timeout(link), p.Timeout(election.Link{}))
+		a.Canvass.Asked(now, peer, p.Timeout(p.Current(now, a.net.Link(peer))), p.Timeout(election.Link{}))
 		if a.Role == Scout {
 			a.leader.Send(peer, message.Probe, legacy.Asking)
 		} else {
@@ -162,8 +157,6 @@ func (a *asker) askAround() election.Time {
 
 // concludeCanvass remembers who did not answer, as that is where a split may heal.
 func (a *asker) concludeCanvass() {
-	turn := &a.leader.Check.Turn
-	turn.Searched = turn.Searched || a.Claim.Searching
 	for _, peer := range a.Canvass.Conclude() {
 		a.net.Peers.Lost(a.net.Now, peer)
 	}
@@ -249,7 +242,9 @@ func (a *asker) Settle() {
 // passWithdrawal relays the candidate's last beat. If that names this node, it has won.
 func (a *asker) passWithdrawal() Verdict {
 	for child := range a.Replies.Children {
-		a.Ask(child, 0)
+		for range timing.Copies(a.loss(child)) {
+			a.Ask(child, 0)
+		}
 	}
 	if a.Claim.Heir == a.me.ID && a.me.MayStand(a.net.Now) && a.me.BigEnough(a.Claim.Size) {
 		return Verdict{Silent: true, Won: "the best-ranked node needs a larger island", Estate: &claim.Claim{Size: a.Claim.Size}}

@@ -57,9 +57,6 @@ func NewCampaign(now election.Time, expected int) Campaign {
 	return Campaign{Expected: expected, since: now, grewAt: now, lastSize: 1}
 }
 
-// Searching reports that a search has been called.
-func (c *Campaign) Searching() bool { return c.stage == searching }
-
 // Quiet reports that most nodes only listen.
 func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 

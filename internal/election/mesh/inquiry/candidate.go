@@ -8,7 +8,6 @@ import (
 	"github.com/doyen/doyen/internal/election/mesh/claim"
 	"github.com/doyen/doyen/internal/election/mesh/members"
 	"github.com/doyen/doyen/internal/election/mesh/message"
-	"github.com/doyen/doyen/internal/election/mesh/timing"
 	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
@@ -27,7 +26,6 @@ func (c *candidate) stand() {
 		Beat: c.net.Pace.Beat, Size: 1, Probing: l.HearsDirectly(l.Claim.ID),
 	}, "", 0)
 	c.campaign = NewCampaign(now, l.Survivors())
-	c.net.Budget = timing.NewBudget(now) // what it has spent as one of many does not count against it now
 	c.beginRound(former)
 	if l.State == watch.Following {
 		l.Check.Hurry(now)
@@ -116,20 +114,11 @@ func (c *candidate) nextQuestion() {
 
 // repeatQuestion shows that the candidate is alive.
 func (c *candidate) repeatQuestion() {
-	now, p, q, check := c.net.Now, c.net.Pace, &c.Claim, &c.leader.Check
-	c.nextQuestion()
-	if c.leader.State == watch.Leaderless { // the wait may be long
-		// With nobody missing there is nobody to search for, and in a large group a search is slow.
-		q.Searching = c.campaign.Searching() && (c.campaign.Expected > 0 || q.Size < max(c.net.GroupSize(), c.me.MinIsland) || p.Wide())
-		q.Beat = p.NextBeat(c.me.Beat, message.MaxBeat, c.net.Meter.Traffic(q.Size))
+	if c.nextQuestion(); c.leader.State == watch.Leaderless { // the wait may be long
+		c.Claim.Beat = c.net.Pace.NextBeat(c.me.Beat, message.MaxBeat, c.net.Meter.Traffic(c.Claim.Size))
 	}
-	c.relayQuestion()
-	switch {
-	case c.campaign.Quiet():
+	if c.relayQuestion(); c.campaign.Quiet() {
 		c.callQuietly()
-	case q.Searching && q.Size == 1 && now >= c.ReadyAt() && now < check.SilentAt(check.PatienceWith(1)):
-		check.Turn.Searched = true
-		c.search() // its own deafness may have passed
 	}
 }
 

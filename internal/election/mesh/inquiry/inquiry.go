@@ -160,9 +160,7 @@ func (q *Inquiry) join(m *message.Message) {
 	check.Turn.At, check.Turn.First = now+q.net.Pace.Retort(l.Place(), link), false
 	if l.State == watch.Following {
 		check.Hurry(check.LateAt())
-		if check.Turn.At = max(check.Turn.At, check.LateAt()); l.IsParent(m.From) {
-			check.Waive()
-		}
+		check.Turn.At = max(check.Turn.At, check.LateAt())
 	}
 	if role == Member {
 		q.beginRound(former)
@@ -212,9 +210,7 @@ func (q *Inquiry) assist() (election.Time, Verdict) {
 	if now >= q.Canvass.DoneAt() {
 		q.concludeCanvass()
 	}
-	// A link that this node has yet to find may be the only way to a missing peer.
-	greeting := q.Claim.Searching && q.Claim.Size < q.net.GroupSize() && q.net.Peers.Sweeping() && p.GreetsQuickly()
-	s := q.Replies.Summarise(q.me.ID, q.own(now < readyAt || greeting), q.Since)
+	s := q.Replies.Summarise(q.me.ID, q.own(now < readyAt), q.Since)
 	due, copies := q.Report(now, s, p.Gather(), timing.Copies(q.loss(q.Parent)))
 	for range copies {
 		q.net.Send(q.Parent, message.Report, q.net.Out.Report(q.Stance(message.Thorough), &q.Claim.Head, &s, nil, nil))
@@ -239,7 +235,7 @@ func (q *Inquiry) own(waiting bool) members.Summary {
 
 // NoteLink takes a new link, which a search that is under way must try too.
 func (q *Inquiry) NoteLink(peer string) {
-	if (q.Role == Candidate && !q.candidate.campaign.Quiet() || q.Role == Member && q.Claim.Searching) && q.net.Now < q.Canvass.DoneAt() {
+	if q.Role == Candidate && !q.candidate.campaign.Quiet() || q.Role == Member && q.Claim.Searching {
 		q.canvass(peer)
 	}
 }

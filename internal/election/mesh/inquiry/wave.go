@@ -69,8 +69,6 @@ func (w *Wave) Begin(now election.Time, role Role, c *claim.Claim, parent string
 func (w *Wave) Update(now election.Time, c *claim.Claim) (newRound bool) {
 	if newRound = c.Searching && !w.Claim.Searching; newRound {
 		w.NewRound(now, c.Seq)
-	} else if w.Claim.Searching && !c.Searching { // called off
-		w.Canvass.Begin(now)
 	}
 	w.Claim.CopyFrom(c)
 	return newRound

@@ -52,7 +52,6 @@ func (s *Summary) consider(r claim.Rank) {
 type Report struct {
 	Summary
 	Seq      uint64 // of the child's beat
-	Hops     int
 	Eligible bool
 	At       election.Time
 	Until    election.Time // it counts until then

@@ -37,7 +37,7 @@ func NewEnvoy(me *self.Self, net *endpoint.Endpoint, leader *watch.Leader) *Envo
 // Meet takes a message from a node that follows another live leader, and may have news for this node's own.
 func (e *Envoy) Meet(m *message.Message) (news News, ok bool) {
 	l, rival := e.leader, &m.Claim.Head
-	if l.State == watch.Leaderless || rival.ID == l.Claim.ID || rival.ID == e.me.ID || l.Past.Cover(rival.Mark) {
+	if l.State == watch.Leaderless || rival.ID == l.Claim.ID || rival.ID == e.me.ID {
 		return news, false
 	}
 	if l.State == watch.Leading {
@@ -72,7 +72,7 @@ func (e *Envoy) Watch() election.Time {
 			e.net.Peers.Lost(now, peer)
 			return election.Never
 		}
-		if e.net.SpendGap(p.Gap(claim.Line)) {
+		if e.net.SpendGap(p.BorderGap()) {
 			e.leader.Send(peer, message.Probe, 0)
 		}
 	}

@@ -36,9 +36,6 @@ func TestOnlyALiveLeaderThatCouldStayIsARival(t *testing.T) {
 	n.Net.Now += meshtest.Beat
 	_, ok = meets(n, 2, 1)
 	n.Want(ok, "then it is news")
-	n.Leader.Past.Add(meshtest.Reign("z", 3).Mark)
-	_, ok = meets(n, 3, 1)
-	n.Want(!ok, "a claim that was given up is none")
 	n.Leader.Claim.Tier = 2
 	_, ok = meets(n, 4, 1)
 	n.Want(!ok, "a lower tier will come to this one")

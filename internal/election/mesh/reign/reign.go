@@ -71,9 +71,6 @@ func Begin(me *self.Self, net *endpoint.Endpoint, leader *watch.Leader, b *branc
 		}
 	}
 	r.advance()
-	if !net.Pace.Wide() {
-		net.Multicast(message.Heartbeat, b.Heartbeat(0, 0))
-	}
 	copies := timing.Copies(timing.Loss(leader.ParentLink()))
 	for range max(timing.Fit(net.Pace.Slack(), net.Pace.Price(len(everybody))/2+1, copies), 1) {
 		b.Relay(false)

@@ -43,7 +43,7 @@ func (s *Self) Term() uint64 { return s.term }
 func (s *Self) RaiseTerm(term uint64) { s.term = min(max(s.term, term), message.MaxCounter) }
 
 // Leave makes this node ineligible for good.
-func (s *Self) Leave() { s.leaving = true }
+func (s *Self) Leave() { s.Ineligible, s.leaving = true, true }
 
 // Recover makes this node eligible, and reports whether it was not.
 func (s *Self) Recover() bool {

@@ -13,6 +13,9 @@ func (p Pace) RollCallGap(senders int) time.Duration {
 	return max(p.Beat/(4*maxRate), p.Price(senders))
 }
 
+// BorderGap is the gap for probes of another island, which only a few nodes send at once.
+func (p Pace) BorderGap() time.Duration { return p.Gap(3) }
+
 // BlindGap is the gap for a node that has never been answered. The channel may be full, and others starting too.
 func (p Pace) BlindGap() time.Duration { return p.Beat / 4 }
 
@@ -27,20 +30,17 @@ func (p Pace) GreetingGap(senders int) time.Duration {
 	return max(2*p.Beat/maxRate, 6*p.Price(senders))
 }
 
-// GreetsQuickly reports that an election can wait for every node to greet all its peers.
-func (p Pace) GreetsQuickly() bool { return p.GreetingGap(p.Size) <= p.Beat/4 }
-
 // SearchesQuickly reports that every node can ask every other in a moment.
 func (p Pace) SearchesQuickly() bool { return time.Duration(p.Size)*p.Gap(p.Size) <= p.Moment() }
 
 // AnswerGap is the time between answers to one child, and how far ahead of that a burst may run. It keeps up
-// with any child's probes, but not with all those that piled up during a stall. A node with a queue answers once
-// a beat, as the child's other probes were sent before the first answer could arrive.
+// with any child's probes, but not with all those that piled up during a stall. While packets come through a queue
+// a node answers once a beat, as the child's other probes were sent before the first answer could arrive.
 func (p Pace) AnswerGap() (gap, burst time.Duration) {
-	if p.congestion() > 0 {
-		return p.Beat, 0
+	if gap = p.Beat / (2 * maxRate); p.Queue > p.Slack() {
+		return gap, -p.Beat
 	}
-	return p.Beat / (2 * maxRate), p.Moment()
+	return gap, p.Moment()
 }
 
 // LeaseGap is the least time between two rounds of the lease. It leaves a third of the channel free.

@@ -51,11 +51,6 @@ func StrangerTries(loss float64, strangers int) int {
 	return min(Tries(loss), max(maxRate/max(strangers, 1), Tries(0)))
 }
 
-// AffordableTries is how often one of so many senders can ask each of so many peers on a narrow channel.
-func (p Pace) AffordableTries(senders, peers int) int {
-	return max(Fit(2*p.Grace(), p.Price(senders)*time.Duration(peers)+1, maxProbes), Insistence)
-}
-
 // attempts is how many questions in a row must go unanswered for chance to be that unlikely an
 // explanation. It is never fewer than two. The conversions forbid fused multiply-adds, which would make
 // runs differ between processors.

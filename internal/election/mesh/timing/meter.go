@@ -28,7 +28,7 @@ type Meter struct {
 	measured bool
 	dueAt    election.Time
 
-	peer     string // whose train is awaited
+	peer     string // whose train is coming in
 	train    uint64
 	seen     int // packets of it
 	next     int // the index after the last of them
@@ -93,10 +93,10 @@ func (m *Meter) Traffic(size int) Traffic {
 	return Traffic{Followers: size - 1, Airtime: m.Airtime(), Unmeasured: !m.measured}
 }
 
-// Ask reports that the next message to peer should ask for a train. A leader measures for its whole island,
+// Ask reports that the next message over a link should ask for a train. A leader measures for its whole island,
 // and sooner if a link has slowed. Any other node measures again only if its own figure holds it back. Such a
 // figure needs a second opinion soon, as a busy host stretches a train and the round trips that bear it out alike.
-func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, leads bool) bool {
+func (m *Meter) Ask(now election.Time, l election.Link, p Pace, leads bool) bool {
 	p.Cost = m.cost
 	matters := p.Exchange() > p.Moment()
 	suspect := leads && l.Slowed || matters && m.measured && m.misses == 0 && m.cost > 2*m.second
@@ -104,7 +104,7 @@ func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, lea
 	if !due || m.measured && !leads && m.doubted == 0 && !matters {
 		return false
 	}
-	m.peer, m.next, m.askedAt, m.size = peer, 0, now, p.Size
+	m.askedAt, m.size = now, p.Size
 	// The train may be waiting in a queue, or the peer of a release that sends none. Only loss is worth insisting on.
 	m.dueAt = now + min(p.Timeout(l)<<min(m.misses/Insistence, maxDoublings), Memory*p.Beat)
 	if m.misses++; !IsLossy(l) {
@@ -113,14 +113,12 @@ func (m *Meter) Ask(now election.Time, peer string, l election.Link, p Pace, lea
 	return true
 }
 
-// Arrive takes one packet of a train. A train with a packet missing only improves the guess.
+// Arrive takes one packet of a train, however long ago it was asked for. A train with a packet missing only improves the guess.
 func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, l election.Link, beat time.Duration) {
 	gap := now - m.lastAt
 	switch {
-	case peer != m.peer:
-		return
-	case m.next == 0 || train != m.train || index < m.next:
-		m.train, m.seen = train, 0
+	case peer != m.peer || train != m.train || index < m.next:
+		m.peer, m.train, m.seen = peer, train, 0
 	case m.seen == 1:
 		if m.shortGap = gap; !m.measured {
 			m.cost = min(m.cost, 2*gap) // a heartbeat is at most twice a short packet
@@ -132,7 +130,7 @@ func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, 
 }
 
 func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
-	m.peer, m.misses, m.dueAt = "", 0, now+Memory/4*beat
+	m.misses, m.dueAt = 0, now+Memory/4*beat
 	p := Pace{Beat: beat, Cost: cost, Size: m.size}
 	if m.doubted++; cost <= l.Fastest || p.Exchange() <= p.Moment() { // it is borne out, or too small to matter
 		m.doubted = 0

@@ -29,7 +29,7 @@ func newSurveyor(t *testing.T) *surveyor {
 	return s
 }
 
-func (s *surveyor) asks() bool { return s.Ask(s.now, "peer", farLink, lan.Pace, false) }
+func (s *surveyor) asks() bool { return s.Ask(s.now, farLink, lan.Pace, false) }
 
 // gets takes one packet of a train, so long after the last.
 func (s *surveyor) gets(train uint64, index int, after time.Duration) {
@@ -91,11 +91,13 @@ func TestAStallInATrainIsNotTakenForACost(t *testing.T) {
 	}
 }
 
-func TestATrainThatNobodyAskedForIsIgnored(t *testing.T) {
+func TestATrainCountsAlthoughAnotherHasBeenAskedForSince(t *testing.T) {
 	s := newSurveyor(t)
-	s.getsTrain(1, 0, 0)
-	s.getsTrain(2, short, long)
-	s.finds(0, 0)
+	s.asks()
+	s.now += 16 * beat
+	s.asks()
+	s.getsTrain(1, short, long)
+	s.finds(long, long)
 }
 
 func TestAPeerThatSendsNoTrainsIsAskedLessAndLessButForEver(t *testing.T) {
@@ -165,7 +167,7 @@ func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 
 	s.now += timing.Memory * beat
 	for number := uint64(3); s.Cost(beat) == 0; number++ { // the channel has really narrowed
-		if number > 6 || !s.Ask(s.now, "peer", lan, timing.Pace{Beat: beat, Size: 5}, true) {
+		if number > 6 || !s.Ask(s.now, lan, timing.Pace{Beat: beat, Size: 5}, true) {
 			t.Fatalf("train %d is not asked for, or is one too many", number)
 		}
 		train(number, short)

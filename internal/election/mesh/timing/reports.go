@@ -60,14 +60,10 @@ func (p Pace) VoteOverdue(load time.Duration, l election.Link) time.Duration {
 // Lagged is the time up to which a node has surely read its queue. Nothing expires later than that.
 func (p Pace) Lagged(now election.Time) election.Time { return now - 4*p.congestion() }
 
-// Unreported is the time up to which children's reports are due. It allows for a load that has risen since their
-// last, and has told them to slow down.
-func (p Pace) Unreported(now election.Time, children int) election.Time {
-	return now - 4*max(p.Load(children)-p.Slack(), 0)
+// Broken is the silence after which a link to another island, probed in every beat or as the budget allows, counts as broken.
+func (p Pace) Broken(l election.Link) time.Duration {
+	return 2*max(p.Beat, p.BorderGap()) + Allowance(l)
 }
-
-// Broken is the silence after which a link to another island, probed in every beat, counts as broken.
-func (p Pace) Broken(l election.Link) time.Duration { return 2*p.Beat + Allowance(l) }
 
 // Circuit is the time in which news that is repeated every beat gets up such an island and down again.
 func (p Pace) Circuit(lag time.Duration) time.Duration { return p.Grace() + 2*lag }

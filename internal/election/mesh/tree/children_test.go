@@ -3,6 +3,7 @@ package tree_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/election/mesh/timing"
@@ -88,12 +89,23 @@ func TestAChildThatHearsMulticastGetsOnlyAcknowledgements(t *testing.T) {
 func TestABusyParentAnswersABurstOfProbesOnce(t *testing.T) {
 	p, answers := parent{T: t}, 0
 	for ; p.now < 3*beat; p.now += beat / 50 {
-		if p.Owe("child", p.now+beat).Answer(p.now, timing.Pace{Beat: beat, Backlog: 2 * beat}) {
+		if p.Owe("child", p.now+beat).Answer(p.now, timing.Pace{Beat: beat, Backlog: 2 * beat, Queue: 2 * beat}) {
 			answers++
 		}
 	}
 	if answers != 3 {
 		t.Errorf("%d answers in 3 beats", answers)
+	}
+}
+
+// A prober's odds assume that each probe that arrives is answered.
+func TestOnePacketThatWasHeldBackDoesNotSilenceAParent(t *testing.T) {
+	p := parent{T: t}
+	for _, queue := range []time.Duration{0, beat, 0} {
+		p.now += beat / 50
+		if answers := p.Owe("child", p.now+beat).Answer(p.now, timing.Pace{Beat: beat, Backlog: beat, Queue: queue}); answers != (queue == 0) {
+			t.Errorf("behind a queue of %v it answers: %t", queue, answers)
+		}
 	}
 }
 

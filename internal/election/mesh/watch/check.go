@@ -37,9 +37,8 @@ type Check struct {
 
 // Turn is when a node that misses its leader will stand.
 type Turn struct {
-	At       election.Time
-	First    bool // the wait for those ahead is yet to be added, as the channel is still being measured
-	Searched bool // it has tried every peer since the last beat
+	At    election.Time
+	First bool // the wait for those ahead is yet to be added, as the channel is still being measured
 }
 
 // Duty is how much of the check an inquiry leaves to this node.
