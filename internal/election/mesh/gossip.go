@@ -29,7 +29,7 @@ func (n *node) onBeat(m *message.Message) error {
 		return n.follow(m)
 	case mine:
 		if c.Seq == l.Claim.Seq && m.From == c.ID && l.Check.Begun() { // the leader's own word is news, even if its beat is not
-			n.inquiry.Settle()
+			n.inquiry.EndForLeader()
 			l.Check.Expect(n.net.Now)
 		}
 		n.follower.OnSameBeat(m)
@@ -78,7 +78,7 @@ func (n *node) onReport(m *message.Message) error {
 	switch h := &m.Claim.Head; {
 	case n.leader.Shares(h):
 		return n.branch.OnReport(m)
-	case n.inquiry.Concerns(h) && n.inquiry.Role >= inquiry.Member && !n.leader.Lacks(m):
+	case n.inquiry.Concerns(h) && n.inquiry.Role >= inquiry.Respondent && !n.leader.Lacks(m):
 		n.inquiry.OnReport(m)
 	case !n.reconcile(m):
 		n.send(m.From, message.Answer, 0)
@@ -137,7 +137,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 		if m.Kind != message.Heartbeat && q.MayJoin(theirs) {
 			n.fetch(m.From)
 		}
-	case q.Role >= inquiry.Member && (m.Trust != claim.Fresh || q.Claim.Outranks(theirs.Rank)) && (m.Kind != message.Answer || n.net.Spend()):
+	case q.Role >= inquiry.Respondent && (m.Trust != claim.Fresh || q.Claim.Outranks(theirs.Rank)) && (m.Kind != message.Answer || n.net.Spend()):
 		q.Ask(m.From, 0)
 		return l.State == watch.Leaderless // else the peer may be waiting for this node to vouch
 	}
@@ -216,7 +216,7 @@ func (n *node) Challenged(now election.Time, peer string) {
 }
 
 func (n *node) noteLink(peer string) {
-	if n.net.Linked(peer) {
+	if n.net.NoteLink(peer) {
 		n.inquiry.NoteLink(peer)
 	}
 }

@@ -135,7 +135,7 @@ func (n *node) begin(now election.Time) {
 		beat = n.inquiry.Claim.Beat
 	}
 	n.leader.SetPace(beat)
-	if now-n.due > n.net.Pace.Slack() && n.leader.Check.Stalled() && n.inquiry.Role == inquiry.Candidate {
+	if now-n.due > n.net.Pace.Slack() && n.leader.Check.RecoverFromStall() && n.inquiry.Role == inquiry.Candidate {
 		n.inquiry.End() // the answers that it has are old
 	}
 }
@@ -152,7 +152,7 @@ func (n *node) inquire() election.Time {
 	if n.reign != nil {
 		return election.Never
 	}
-	due, verdict := n.inquiry.Step()
+	due, verdict := n.inquiry.Advance()
 	if n.leader.Check.Hasty() {
 		if at := n.leader.Check.SilentAt(0); n.net.Now < at {
 			return min(due, at)
@@ -180,7 +180,7 @@ func (n *node) lead() election.Time {
 // review acts on a change below this node ahead of the next routine report or beat.
 func (n *node) review() election.Time {
 	switch {
-	case !n.branch.Review():
+	case !n.branch.BeginReview():
 	case n.reign != nil:
 		n.reign.Review()
 	case n.following():

@@ -18,11 +18,11 @@ import (
 func (n *node) follow(m *message.Message) error {
 	l, c := n.leader, &m.Claim
 	former, adopted := l.Uplink.Parent, !l.Shares(&c.Head)
-	if n.inquiry.Settle(); adopted {
+	if n.inquiry.EndForLeader(); adopted {
 		if n.following() && c.Succeeds.Covers(l.Claim.Mark) {
-			n.leave(c.Cause)
+			n.dropLeader(c.Cause)
 		} else if n.following() {
-			n.leave(claim.NoCause)
+			n.dropLeader(claim.NoCause)
 		}
 		n.story.newLeader(c, c.Boot == l.Claim.Boot)
 		former, n.me.AsideUntil = "", n.net.Now // another has stepped in
@@ -34,10 +34,10 @@ func (n *node) follow(m *message.Message) error {
 	return err
 }
 
-// leave gives the leader up, for the cause that is known or else for its silence.
-func (n *node) leave(cause claim.Cause) {
+// dropLeader gives the leader up, for the cause that is known or else for its silence.
+func (n *node) dropLeader(cause claim.Cause) {
 	n.story.left(&n.leader.Claim, cause, n.leader.Check.Silence())
-	n.leader.Leave(cause)
+	n.leader.NoteGone(cause)
 	n.vacate()
 }
 
@@ -57,7 +57,7 @@ func (n *node) giveUp(cause claim.Cause) {
 	if n.inquiry.Role == inquiry.Scout {
 		n.inquiry.End()
 	}
-	n.leave(cause)
+	n.dropLeader(cause)
 	n.leader.Check.AwaitTurn(0)
 }
 
@@ -103,17 +103,17 @@ func (n *node) takeOver(how string, known int) {
 
 func (n *node) enact(v inquiry.Verdict) {
 	if v.Silent && n.following() {
-		n.leave(claim.NoCause)
+		n.dropLeader(claim.NoCause)
 	}
-	if v.Estate != nil {
-		n.beginReign(v.Won, *v.Estate)
+	if v.First != nil {
+		n.beginReign(v.Won, *v.First)
 	}
 }
 
-func (n *node) beginReign(how string, estate claim.Claim) {
-	n.inquiry.Settle()
+func (n *node) beginReign(how string, first claim.Claim) {
+	n.inquiry.EndForLeader()
 	n.story.then(how)
-	n.reign = reign.Begin(n.me, n.net, n.leader, n.branch, estate)
+	n.reign = reign.Begin(n.me, n.net, n.leader, n.branch, first)
 }
 
 // retire sends the reign's last beat, if it must end.
@@ -141,7 +141,7 @@ func (n *node) onFarewell(m *message.Message) (err error) {
 	}
 	n.story.begin(fmt.Sprintf("leader %s %v", c.ID, c.Cause))
 	l.Claim.CopyFrom(c)
-	n.inquiry.Settle()
+	n.inquiry.EndForLeader()
 	if n.passFarewell(); c.Cause != claim.Merged && c.Heir == n.me.ID {
 		n.me.AsideUntil = n.net.Now
 		n.takeOver("this node was named to follow it", l.Survivors())

@@ -61,7 +61,7 @@ func (n *node) SetEligible(now election.Time, eligible bool, why string) {
 
 func (n *node) Leave(now election.Time) {
 	n.begin(now)
-	n.me.Leave()
+	n.me.Stop()
 	if n.withdraw(claim.Stopping, "this node is stopping"); n.following() {
 		n.send(n.leader.Uplink.Parent, message.Detach, 0)
 	}

@@ -93,7 +93,7 @@ func (b *Branch) OnReport(m *message.Message) error {
 		return nil
 	}
 	if !m.Has(message.Moved) {
-		r := b.Read(m)
+		r := b.ReportOf(m)
 		if b.Members.Take(m.From, r, m.Page) {
 			b.Changed()
 		}
@@ -105,8 +105,8 @@ func (b *Branch) OnReport(m *message.Message) error {
 	return nil
 }
 
-// Read adds the link that a report came over.
-func (b *Branch) Read(m *message.Message) members.Report {
+// ReportOf is what a message reports, with the link that it came over added.
+func (b *Branch) ReportOf(m *message.Message) members.Report {
 	now, p, link := b.net.Now, b.net.Pace, b.net.Link(m.From)
 	r := members.Report{Summary: m.Summary, Seq: m.Claim.Seq, Eligible: m.Has(message.Eligible), At: now}
 	r.Depth, r.Lag = min(r.Depth+1, message.MaxHops), min(r.Lag+link.RoundTrip, message.MaxLag)
@@ -171,8 +171,8 @@ func (b *Branch) reviewIn(d time.Duration) { b.changedBy = min(b.changedBy, b.ne
 // ReviewAt is when that review is due.
 func (b *Branch) ReviewAt() election.Time { return b.changedBy }
 
-// Review reports, once, that it is due.
-func (b *Branch) Review() bool {
+// BeginReview reports, once, that it is due.
+func (b *Branch) BeginReview() bool {
 	due := b.net.Now >= b.changedBy
 	if due {
 		b.changedBy = election.Never

@@ -98,9 +98,9 @@ func TestChangesBelowAreGatheredIntoOneReview(t *testing.T) {
 	n.Want(due > 0 && due <= meshtest.Beat, "a change is reviewed within a beat")
 	n.Net.Now = due - 1
 	n.Must(n.Branch.OnReport(n.Report("b", n.Leader.Claim, 0)))
-	n.Want(!n.Branch.Review() && n.Branch.ReviewAt() == due, "another does not move the review")
+	n.Want(!n.Branch.BeginReview() && n.Branch.ReviewAt() == due, "another does not move the review")
 	n.Net.Now = due
-	n.Want(n.Branch.Review() && !n.Branch.Review(), "it falls due once")
+	n.Want(n.Branch.BeginReview() && !n.Branch.BeginReview(), "it falls due once")
 	n.Follower.ReportNews()
 	report := n.Expect(message.Report, "e")
 	n.Want(report.Summary.Size == 3 && slices.Equal(report.Page.Names, []string{"a", "b"}), "one report names both")

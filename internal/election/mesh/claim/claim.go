@@ -94,7 +94,7 @@ type Claim struct {
 	Future     []byte // what a later release has added
 
 	// Candidates only.
-	Searching bool // every member is to try all its links
+	Searching bool // every respondent is to try all its links
 	Probing   bool // the candidate had the leader for its parent, and is testing that link itself
 }
 

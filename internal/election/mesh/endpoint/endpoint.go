@@ -1,6 +1,6 @@
 // Package endpoint is this node's end of the network: the time, what a packet costs, and who is in reach.
 //
-// Invariant: what it sends of its own accord, to measure and to discover, is paid from the node's one budget.
+// Invariant: it greets no faster than the node's one budget allows, which the other parts draw on too.
 package endpoint
 
 import (
@@ -79,8 +79,8 @@ func (e *Endpoint) SendTrain(to string) {
 	}
 }
 
-// Linked records a link that works both ways, and reports whether it is new.
-func (e *Endpoint) Linked(peer string) bool {
+// NoteLink records a link that works both ways, and reports whether it is new.
+func (e *Endpoint) NoteLink(peer string) bool {
 	isNew := e.Peers.Heard(peer)
 	if isNew {
 		e.Meter.Bound(e.Link(peer).RoundTrip)
@@ -100,7 +100,7 @@ func (e *Endpoint) Discover(size int, first bool, greeting func() []byte, inTouc
 	}
 	in := discovery.Island{
 		Size: max(size, 1), Missing: e.GroupSize() - max(size, 1), Settled: size > 0, Entries: e.Entries(),
-		Beat: e.Pace.Beat, LeastGap: e.Pace.GreetingGap(senders), Answered: e.Meter.Guessed(),
+		Beat: e.Pace.Beat, LeastGap: e.Pace.GreetingGap(senders), Answered: e.Meter.Answered(),
 	}
 	if at := max(e.Peers.NextAt(e.Now, in), e.Budget.FreeAt(0)); e.Now < at {
 		return at
@@ -141,7 +141,7 @@ func (e *Endpoint) Everybody() []string {
 		return slices.Clone(neighbours[max(len(neighbours)-discovery.Crowd/2, 0):])
 	}
 	gap := e.Pace.RollCallGap(1)
-	if !e.Meter.Guessed() {
+	if !e.Meter.Answered() {
 		gap = e.Pace.BlindGap()
 	}
 	return slices.Concat(neighbours, e.Strangers(timing.Fit(e.Pace.Beat, gap, discovery.Crowd)))

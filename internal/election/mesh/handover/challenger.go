@@ -51,7 +51,8 @@ func (c *Challenger) OnBeat(m *message.Message) {
 			c.leader.Send(m.From, message.Probe, legacy.Asking)
 		}
 	}
-	// The count begins once the leader has shown that it hears this node, unless better nodes fill the line.
+	// The delay begins once the leader names this node as a successor, and so hears it. Better nodes may fill the
+	// line, so a grace period does instead.
 	known := c.leader.Claim.Place(c.me.ID) < claim.Line || now-c.leader.Uplink.Since > p.Grace()
 	c.Presence.Beat(now, c.aspires() && known, unheard, p, link)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/doyen/doyen/internal/election/mesh/watch"
 )
 
-// asker is what a candidate, its members and a scout all do: put the question to peers, and gather their replies.
+// asker is what a candidate, its respondents and a scout all do: put the question to peers, and gather their replies.
 type asker struct {
 	Wave
 	me     *self.Self
@@ -64,14 +64,14 @@ func (a *asker) assignDuty() {
 	l := a.leader
 	l.Check.Duty = watch.Duty{
 		Senders: a.senders(), Excused: a.Role == Listener,
-		Relieved: a.Role == Member && a.Claim.Probing && l.Uplink.Hops == 1 && a.Claim.Succeeds.Covers(l.Claim.Mark),
+		Relieved: a.Role == Respondent && a.Claim.Probing && l.Uplink.Hops == 1 && a.Claim.Succeeds.Covers(l.Claim.Mark),
 	}
 }
 
 // beginRound lists whom this node must hear out: those that followed a worse candidate with it, its way to the
 // leader, and in a search all its links.
 func (a *asker) beginRound(former []string) {
-	if a.Role == Member {
+	if a.Role == Respondent {
 		a.Canvass.Answered(a.net.Now, a.Parent, true)
 		a.Owed = true
 	}
@@ -163,7 +163,7 @@ func (a *asker) concludeCanvass() {
 }
 
 // relayQuestion passes the candidate's newest beat down, and asks for the reports that may have been lost. A
-// member repeats it unprompted if the next is late, since on a long lossy way few would get through whole.
+// respondent repeats it unprompted if the next is late, since on a long lossy way few would get through whole.
 func (a *asker) relayQuestion() {
 	now, p := a.net.Now, a.net.Pace
 	if a.RepeatAt = now + a.Claim.Beat; a.Role != Candidate {
@@ -179,12 +179,12 @@ func (a *asker) relayQuestion() {
 	}
 }
 
-// OnReport takes a member's report.
+// OnReport takes a respondent's report.
 func (a *asker) OnReport(m *message.Message) {
 	if m.From == a.Parent {
 		return
 	}
-	r := a.branch.Read(m)
+	r := a.branch.ReportOf(m)
 	if timing.IsWeak(a.net.Link(m.From)) {
 		r.Waiting, r.Seq = false, max(r.Seq, a.Since)
 	}
@@ -229,8 +229,8 @@ func (a *asker) Detach() {
 	}
 }
 
-// Settle leaves the inquiry for a leader, whose beat its tree is owed.
-func (a *asker) Settle() {
+// EndForLeader leaves the inquiry for a leader, whose beat its tree is owed.
+func (a *asker) EndForLeader() {
 	for peer := range a.Edges {
 		if a.branch.Owe(peer); peer != a.Parent {
 			a.branch.Children.Feed(peer, a.net.Now+a.net.Pace.Grace())
@@ -247,7 +247,7 @@ func (a *asker) passWithdrawal() Verdict {
 		}
 	}
 	if a.Claim.Heir == a.me.ID && a.me.MayStand(a.net.Now) && a.me.BigEnough(a.Claim.Size) {
-		return Verdict{Silent: true, Won: "the best-ranked node needs a larger island", Estate: &claim.Claim{Size: a.Claim.Size}}
+		return Verdict{Silent: true, Won: "the best-ranked node needs a larger island", First: &claim.Claim{Size: a.Claim.Size}}
 	}
 	for peer := range a.Edges {
 		a.branch.Owe(peer)

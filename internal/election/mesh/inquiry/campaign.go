@@ -15,7 +15,7 @@ const (
 	Wait      Step = iota
 	CallRoll       // ask everybody to answer
 	CallQuiet      // tell everybody to hold back, and let the sample answer for them
-	Search         // have every member try all its links
+	Search         // have every respondent try all its links
 	Win            // nobody has a newer beat, and nobody is better
 )
 

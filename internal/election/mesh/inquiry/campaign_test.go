@@ -93,7 +93,7 @@ func TestACandidateWinsTheMomentThatItsOwnCheckEnds(t *testing.T) {
 	c.decides(inquiry.Win)
 }
 
-func TestAMemberThatIsStillWaitingHoldsTheVerdictBack(t *testing.T) {
+func TestARespondentThatIsStillWaitingHoldsTheVerdictBack(t *testing.T) {
 	c := answered(t)
 	c.facts.Island.Waiting = true
 	c.waits(1000 * beat)

@@ -139,7 +139,7 @@ func (c *candidate) search() {
 	c.Claim.Searching = true
 	silent := c.Canvass.Conclude()
 	c.NewRound(c.net.Now, c.Claim.Seq)
-	if c.gap() > c.net.Pace.Moment() { // asking them again would take long
+	if c.gap() > c.net.Pace.Moment() { // on a narrow channel, those that did not answer the roll call get no more tries
 		for _, peer := range silent {
 			c.Canvass.Add(peer, 0)
 		}
@@ -155,20 +155,20 @@ func (c *candidate) conclude(island members.Summary) Verdict {
 	v := Verdict{Silent: true}
 	switch {
 	case c.me.BigEnough(island.Size):
-		v.Won, v.Estate = "won the election with the best rank in its island", new(c.estate(island))
+		v.Won, v.First = "won the election with the best rank in its island", new(c.firstClaim(island))
 		if c.leader.State == watch.Following && c.leader.Place() == 0 {
 			v.Won = "this node was next in line"
 		}
 	case c.Claim.Cause == claim.TooSmall && island.Challenger.ID != "":
 		c.withdraw(claim.TooSmall, island.Challenger.ID)
-	default: // It stands on. The island may grow, or a member that needs fewer nodes may ask for its place.
+	default: // It stands on. The island may grow, or a respondent that needs fewer nodes may ask for its place.
 		c.Claim.Cause, c.campaign.Expected = claim.TooSmall, 0
 	}
 	return v
 }
 
-// estate is what a winner knows of its island until the first reports are in.
-func (c *candidate) estate(island members.Summary) claim.Claim {
+// firstClaim is what a winner knows of its island until the first reports are in.
+func (c *candidate) firstClaim(island members.Summary) claim.Claim {
 	if c.campaign.Quiet() {
 		return c.leader.Inheritance(c.campaign.Expected)
 	}

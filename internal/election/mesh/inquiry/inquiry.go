@@ -32,7 +32,7 @@ type Inquiry struct {
 type Verdict struct {
 	Silent bool         // the leader, if there is one, has gone
 	Won    string       // how this node has won its place, or empty
-	Estate *claim.Claim // what the winner knows of its island
+	First  *claim.Claim // what the winner knows of its island
 }
 
 // New is outside any inquiry.
@@ -42,8 +42,8 @@ func New(me *self.Self, net *endpoint.Endpoint, leader *watch.Leader, b *branch.
 	return q
 }
 
-// Step does what a late beat, or the lack of a leader, calls for, and says when to call again.
-func (q *Inquiry) Step() (election.Time, Verdict) {
+// Advance does what a late beat, or the lack of a leader, calls for, and says when to call again.
+func (q *Inquiry) Advance() (election.Time, Verdict) {
 	now, check, due := q.net.Now, &q.leader.Check, election.Never
 	if q.Active() && now >= q.ExpiresAt() {
 		q.Detach()
@@ -70,7 +70,7 @@ func (q *Inquiry) Step() (election.Time, Verdict) {
 	switch q.Role {
 	case Scout:
 		at, verdict = q.scout()
-	case Member:
+	case Respondent:
 		at, verdict = q.assist()
 	case Candidate:
 		at, verdict = q.candidate.pursue()
@@ -82,7 +82,7 @@ func (q *Inquiry) Step() (election.Time, Verdict) {
 func (q *Inquiry) takeTurn() election.Time {
 	switch turn := q.leader.Check.TurnAt(); {
 	case q.Active() && !q.outranksCandidate():
-	case q.Active() && q.Claim.Heir != "" && q.Claim.Heir != q.me.ID: // or each better node in turn would start all over
+	case q.Active() && q.Claim.Heir != "" && q.Claim.Heir != q.me.ID: // the candidate knows of a still better node, which will stand
 	case q.net.Now < turn:
 		return turn
 	case q.me.MayStand(q.net.Now):
@@ -139,7 +139,7 @@ func (q *Inquiry) OnQuestion(m *message.Message) (disagrees bool) {
 		return true
 	case !quiet || q.Role == Candidate:
 		if q.Role == Listener && !q.leader.Lacks(m) { // it may be the only link between the two inquiries
-			q.Role = Member
+			q.Role = Respondent
 			q.beginRound(nil)
 		}
 		return true
@@ -150,7 +150,7 @@ func (q *Inquiry) OnQuestion(m *message.Message) (disagrees bool) {
 // join answers to the sender's candidate from now on.
 func (q *Inquiry) join(m *message.Message) {
 	now, l, check, link := q.net.Now, q.leader, &q.leader.Check, q.net.Link(m.From)
-	former, role := slices.Collect(q.Edges), Member
+	former, role := slices.Collect(q.Edges), Respondent
 	if m.Has(message.Quiet) && len(former) == 0 && (!q.me.MayStand(now) || m.Claim.Outranks(q.me.Rank())) {
 		role = Listener
 	}
@@ -162,7 +162,7 @@ func (q *Inquiry) join(m *message.Message) {
 		check.Hurry(check.LateAt())
 		check.Turn.At = max(check.Turn.At, check.LateAt())
 	}
-	if role == Member {
+	if role == Respondent {
 		q.beginRound(former)
 	}
 }
@@ -221,7 +221,7 @@ func (q *Inquiry) assist() (election.Time, Verdict) {
 	return min(due, q.RepeatAt), Verdict{}
 }
 
-// own is a member's part of its report. One that outranks the candidate keeps it waiting, until it stands itself.
+// own is a respondent's part of its report. One that outranks the candidate keeps it waiting, until it stands itself.
 func (q *Inquiry) own(waiting bool) members.Summary {
 	s := members.Summary{Waiting: waiting || q.outranksCandidate()}
 	if q.me.CanLead() {
@@ -235,7 +235,7 @@ func (q *Inquiry) own(waiting bool) members.Summary {
 
 // NoteLink takes a new link, which a search that is under way must try too.
 func (q *Inquiry) NoteLink(peer string) {
-	if q.Role == Candidate && !q.candidate.campaign.Quiet() || q.Role == Member && q.Claim.Searching {
+	if q.Role == Candidate && !q.candidate.campaign.Quiet() || q.Role == Respondent && q.Claim.Searching {
 		q.canvass(peer)
 	}
 }

@@ -26,12 +26,12 @@ func (p *party) waits(d time.Duration) {
 		if p.verdict.Silent {
 			return election.Never
 		}
-		due, p.verdict = p.Inquiry.Step()
+		due, p.verdict = p.Inquiry.Advance()
 		return due
 	})
 }
 
-func (p *party) hasWon() bool { return p.verdict.Estate != nil }
+func (p *party) hasWon() bool { return p.verdict.First != nil }
 
 func (p *party) isAnswered(waiting bool, by ...string) {
 	for _, peer := range by {
@@ -67,10 +67,10 @@ func TestTheFirstSuccessorAsksEverybodyAndWinsWhenThePatienceEnds(t *testing.T) 
 	p.waits(meshtest.Patience - p.Net.Now - 1)
 	p.Want(!p.hasWon(), "the patience is sat out")
 	p.waits(1)
-	p.Want(p.hasWon() && p.verdict.Estate.Size == 4 && p.verdict.Estate.Successors[0] == "c", "it wins, and knows its island")
+	p.Want(p.hasWon() && p.verdict.First.Size == 4 && p.verdict.First.Successors[0] == "c", "it wins, and knows its island")
 }
 
-func TestACandidateDoesNotWinWhileAMemberIsWaiting(t *testing.T) {
+func TestACandidateDoesNotWinWhileARespondentIsWaiting(t *testing.T) {
 	p := standing(t)
 	for range 20 {
 		p.isAnswered(true, "a")
@@ -89,7 +89,7 @@ func TestAWaitingMemberThatDiesHoldsNobodyForEver(t *testing.T) {
 		p.isAnswered(false, "b", "c")
 		p.waits(meshtest.Beat)
 	}
-	p.Want(p.hasWon() && p.verdict.Estate.Size == 3, "it wins without that member")
+	p.Want(p.hasWon() && p.verdict.First.Size == 3, "it wins without that respondent")
 }
 
 func TestACandidateThatHearsNobodySearchesAndIsNotTakenOnTrust(t *testing.T) {
@@ -97,23 +97,23 @@ func TestACandidateThatHearsNobodySearchesAndIsNotTakenOnTrust(t *testing.T) {
 	p.waits(meshtest.Patience)
 	p.Want(!p.hasWon() && p.Inquiry.Claim.Searching, "it may only be deaf")
 	p.waits(3 * meshtest.Patience)
-	p.Want(p.hasWon() && p.verdict.Estate.Succeeds == claim.Mark{}, "it leads alone, as nobody's successor")
+	p.Want(p.hasWon() && p.verdict.First.Succeeds == claim.Mark{}, "it leads alone, as nobody's successor")
 }
 
-func TestAMemberHoldsBackUntilItsCandidateFallsSilent(t *testing.T) {
+func TestARespondentHoldsBackUntilItsCandidateFallsSilent(t *testing.T) {
 	p := bereft(t, "c")
 	for seq := range uint64(10) {
 		p.waits(meshtest.Beat)
 		p.isAsked(p.Question("d", 1+seq), message.Asking)
 		report := p.Expect(message.Report, "d")
-		p.Want(p.Inquiry.Role == inquiry.Member && (seq > 0 || report.Summary.Waiting), "it waits until it has made its own check")
+		p.Want(p.Inquiry.Role == inquiry.Respondent && (seq > 0 || report.Summary.Waiting), "it waits until it has made its own check")
 		p.Want(seq < 3 || !report.Summary.Waiting, "and no longer")
 	}
 	p.waits(5 * meshtest.Beat)
 	p.Want(p.Inquiry.Role == inquiry.Candidate, "it stands in the dead candidate's place")
 }
 
-func TestABetterMemberKeepsTheCandidateWaitingAndStands(t *testing.T) {
+func TestABetterRespondentKeepsTheCandidateWaitingAndStands(t *testing.T) {
 	p := &party{Node: meshtest.New(t, "d")}
 	p.isAsked(p.Question("b", 1), message.Asking)
 	s := p.Expect(message.Report, "b").Summary
@@ -130,7 +130,7 @@ func TestACandidateJoinsOnlyABetterOne(t *testing.T) {
 	better.Priority = 1
 	p.isAsked(better, message.Asking)
 	p.Expect(message.Report, "a")
-	p.Want(p.Inquiry.Role == inquiry.Member, "a better one absorbs it")
+	p.Want(p.Inquiry.Role == inquiry.Respondent, "a better one absorbs it")
 }
 
 func TestANodeWithANewerBeatJoinsNoInquiry(t *testing.T) {

@@ -13,11 +13,11 @@ type Role uint8
 
 // The roles.
 const (
-	Outside   Role = iota
-	Scout          // it cannot lead, and looks for a way to the leader on its own
-	Listener       // it holds back for a candidate that has not asked it to answer
-	Member         // it answers to a candidate, through its parent
-	Candidate      // it asks
+	Outside    Role = iota
+	Scout           // it cannot lead, and looks for a way to the leader on its own
+	Listener        // it holds back for a candidate that has not asked it to answer
+	Respondent      // it answers to a candidate, through its parent
+	Candidate       // it asks
 )
 
 // Wave is one node's side of the best inquiry that it knows. Its tree is apart from the leader's, which
@@ -94,7 +94,7 @@ func (w *Wave) ReadyAt() election.Time { return max(w.Canvass.DoneAt(), w.heldUn
 
 // Edges lists the node's parent and children in the inquiry's tree. Whatever ends the inquiry here must reach them.
 func (w *Wave) Edges(yield func(string) bool) {
-	if w.Role < Member || w.Role == Member && !yield(w.Parent) {
+	if w.Role < Respondent || w.Role == Respondent && !yield(w.Parent) {
 		return
 	}
 	w.Replies.Children(yield)
@@ -109,7 +109,7 @@ func (w *Wave) Abandon(last claim.Mark) {
 	w.End()
 }
 
-// Report returns how many copies of a member's summary to send now, and when to look again. The end of a wait
+// Report returns how many copies of a respondent's summary to send now, and when to look again. The end of a wait
 // goes at once, and in several copies, as the verdict hangs on it. Other changes are gathered for a while.
 func (w *Wave) Report(now election.Time, s members.Summary, gather time.Duration, copies int) (due election.Time, send int) {
 	switch {

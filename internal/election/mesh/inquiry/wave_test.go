@@ -23,7 +23,7 @@ func TestANodeEndsUpWithTheBestCandidateThatItHears(t *testing.T) {
 		for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(8) {
 			c := question(1 + i)
 			if best = max(best, c.Priority); q.Prefers(&c.Head, true) {
-				q.Begin(0, inquiry.Member, c, "parent", 1)
+				q.Begin(0, inquiry.Respondent, c, "parent", 1)
 			}
 			if !q.Concerns(&question(best).Head) || q.Prefers(&question(best).Head, true) {
 				t.Fatalf("seed %d: it has %d and should keep to %d, through one parent", seed, q.Claim.Priority, best)
@@ -56,7 +56,7 @@ func TestADeafCandidateHoldsANodeUpOnlyOnce(t *testing.T) {
 func TestASearchDiscountsTheAnswersOnce(t *testing.T) {
 	var q inquiry.Wave
 	c := question(1)
-	q.Begin(0, inquiry.Member, c, "parent", 1)
+	q.Begin(0, inquiry.Respondent, c, "parent", 1)
 	for i, searching := range []bool{false, true, true} {
 		q.Canvass.Answered(0, "peer", true)
 		c.Seq, c.Searching = c.Seq+1, searching
@@ -67,7 +67,7 @@ func TestASearchDiscountsTheAnswersOnce(t *testing.T) {
 }
 
 func TestTheEndOfAnInquiryMustReachItsWholeTree(t *testing.T) {
-	for role, want := range map[inquiry.Role][]string{inquiry.Listener: nil, inquiry.Member: {"parent", "child"}, inquiry.Candidate: {"child"}} {
+	for role, want := range map[inquiry.Role][]string{inquiry.Listener: nil, inquiry.Respondent: {"parent", "child"}, inquiry.Candidate: {"child"}} {
 		var q inquiry.Wave
 		q.Begin(0, role, question(1), "parent", 1)
 		q.Replies.Take("child", members.Report{}, members.Page{})
@@ -80,10 +80,10 @@ func TestTheEndOfAnInquiryMustReachItsWholeTree(t *testing.T) {
 	}
 }
 
-func TestAMemberReportsTheEndOfItsWaitAtOnceAndGathersTheRest(t *testing.T) {
+func TestARespondentReportsTheEndOfItsWaitAtOnceAndGathersTheRest(t *testing.T) {
 	const gather, copies = beat, 3
 	var q inquiry.Wave
-	q.Begin(0, inquiry.Member, question(1), "parent", 1)
+	q.Begin(0, inquiry.Respondent, question(1), "parent", 1)
 	q.Owed = true
 	for _, c := range []struct {
 		what    string

@@ -15,7 +15,7 @@ const Asking = message.Asking | message.Stranded
 // WillNotWait reports a probe from a node that will not wait for this one's turn.
 func WillNotWait(probe *message.Message) bool { return !probe.Has(message.Stranded) }
 
-// NeverWaiting reports a member whose branch has been searched only once it has stopped growing.
+// NeverWaiting reports a respondent whose branch has been searched only once it has stopped growing.
 func NeverWaiting(report *message.Message) bool { return !report.Has(message.Thorough) }
 
 // WantsReport reports that the sender of a question, which does not ask, lacks a report or has had none for long.

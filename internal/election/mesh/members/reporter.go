@@ -43,7 +43,7 @@ type Acknowledgement struct {
 func (r *Reporter) OnBeat(now election.Time, p timing.Pace, a Acknowledgement) int {
 	since, period := now-r.at, p.ReportPeriod(a.HearsMulticast, a.Load)
 	routine := period - p.Slack()
-	unheard := now - a.Heard - routine - a.Link.RoundTrip
+	unheard := now - a.Heard - routine - a.Link.RoundTrip // for how long the parent has lacked a routine report
 	if a.ByMulticast {
 		unheard -= p.Beat // this beat's acknowledgement comes apart, and may come after it
 	}

@@ -50,7 +50,7 @@ func New(t *testing.T, id string) *Node {
 	for _, peer := range group {
 		if peer != id {
 			n.Links[peer] = election.Link{Boot: boot(peer), RoundTrip: Beat / 1000}
-			n.Net.Linked(peer)
+			n.Net.NoteLink(peer)
 		}
 	}
 	n.Leader = watch.New(n.Me, n.Net)

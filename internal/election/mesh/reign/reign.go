@@ -95,7 +95,8 @@ func (r *Reign) advance() {
 // publish sends a beat that describes the island as it now is.
 func (r *Reign) publish(island members.Summary) {
 	c := r.claim
-	// A leader that has gone deaf loses its children one by one, which says nothing about them.
+	// A leader that has gone deaf loses its children one by one, although they are still there. They will need the
+	// old size and the old successors, so it keeps those until it is alone.
 	if hears := r.hearsIsland(); r.hasReports(island) && (hears || island.Size >= c.Size || island.Size == 1) {
 		c.Size, c.Depth, c.Lag = island.Size, island.Depth, island.Lag
 		for i := 0; i < claim.Line && hears; i++ {
@@ -107,6 +108,7 @@ func (r *Reign) publish(island members.Summary) {
 	r.net.Multicast(message.Heartbeat, r.branch.Heartbeat(0, 0))
 }
 
+// hasReports reports that the count has once reached the inherited size, or has had the time to.
 func (r *Reign) hasReports(island members.Summary) bool {
 	read := r.net.Pace.Lagged(r.net.Now)
 	if island.Size >= r.claim.Size {

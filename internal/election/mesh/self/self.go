@@ -18,7 +18,7 @@ type Self struct {
 	AsideUntil election.Time // it does not stand before this, having just resigned
 
 	seq, term uint64
-	leaving   bool
+	stopping  bool
 }
 
 // New is a node that has just started.
@@ -42,13 +42,13 @@ func (s *Self) Term() uint64 { return s.term }
 // RaiseTerm takes a term that is in use.
 func (s *Self) RaiseTerm(term uint64) { s.term = min(max(s.term, term), message.MaxCounter) }
 
-// Leave makes this node ineligible for good.
-func (s *Self) Leave() { s.Ineligible, s.leaving = true, true }
+// Stop makes this node ineligible for good.
+func (s *Self) Stop() { s.Ineligible, s.stopping = true, true }
 
 // Recover makes this node eligible, and reports whether it was not.
 func (s *Self) Recover() bool {
-	recovers := s.Ineligible && !s.leaving
-	s.Ineligible = s.leaving
+	recovers := s.Ineligible && !s.stopping
+	s.Ineligible = s.stopping
 	return recovers
 }
 

@@ -28,7 +28,7 @@ func TestANodeThatIsStoppingDoesNotRecover(t *testing.T) {
 	if !me.Recover() || !me.CanLead() {
 		t.Fatal("a node that was only unhealthy has not recovered")
 	}
-	if me.Leave(); me.Recover() || me.CanLead() {
+	if me.Stop(); me.Recover() || me.CanLead() {
 		t.Error("a node that is stopping may lead")
 	}
 }

@@ -66,8 +66,8 @@ func (m *Meter) Cost(beat time.Duration) time.Duration {
 	return m.cost
 }
 
-// Guessed reports that some peer has answered, so that there is at least a guess.
-func (m *Meter) Guessed() bool { return m.guessed || m.measured }
+// Answered reports that some peer has answered, so that there is at least a guess.
+func (m *Meter) Answered() bool { return m.guessed || m.measured }
 
 // Measured reports that the cost is more than a guess.
 func (m *Meter) Measured() bool { return m.measured }

@@ -95,8 +95,8 @@ func (c *Check) Waive() { c.detector.Waive() }
 // Waived reports that a relay has given that word.
 func (c *Check) Waived() bool { return c.leader.Uplink.Hops > 1 && c.detector.Waived() }
 
-// Stalled starts over, as whatever stalled this node may have stalled the leader too. It reports whether it did.
-func (c *Check) Stalled() bool {
+// RecoverFromStall starts over, as whatever stalled this node may have stalled the leader too. It reports whether it did.
+func (c *Check) RecoverFromStall() bool {
 	stalls := c.stalls
 	switch {
 	case c.leader.State == Leading:

@@ -1,6 +1,6 @@
 // Package watch is whom this node takes for its leader, through which parent, and how far it still trusts it.
 //
-// Invariant: a leader that is still heard is left only for one that succeeds its newest beat.
+// Invariant: a leader is trusted until this node's own check on it has ended in silence.
 package watch
 
 import (
@@ -161,8 +161,8 @@ func (l *Leader) Lead(c claim.Claim) {
 	l.SetPace(c.Beat)
 }
 
-// Leave gives the leader up, for the cause that is known or else for its silence.
-func (l *Leader) Leave(cause claim.Cause) {
+// NoteGone records why the leader is given up: for the cause that is known, or else for its silence.
+func (l *Leader) NoteGone(cause claim.Cause) {
 	if cause == claim.NoCause {
 		l.Check.Outages.GaveUp(l.Claim.Mark, l.Check.HeardAt())
 	}

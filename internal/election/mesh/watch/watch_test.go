@@ -89,7 +89,7 @@ func TestAStallWipesTheEvidenceButNotForEver(t *testing.T) {
 	n := meshtest.Following(t, "d")
 	for stalls := 0; ; stalls++ {
 		n.Run(2*meshtest.Patience, n.Leader.Check.Probe)
-		if n.Leader.Check.Stalled(); n.Leader.Trust() == claim.Lost {
+		if n.Leader.Check.RecoverFromStall(); n.Leader.Trust() == claim.Lost {
 			n.Want(stalls > 0, "the first stall starts the check again")
 			return
 		}
