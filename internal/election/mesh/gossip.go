@@ -61,7 +61,8 @@ func (n *node) takesOnTrust(m *message.Message) bool {
 	if l.Shares(&m.Claim.Head) {
 		return l.IsParent(m.From) && n.net.Now-l.Uplink.Since < n.net.Pace.Overdue(m.Load, election.Link{})
 	}
-	return l.Claim.Boot != 0 && m.Claim.Succeeds.Covers(l.Claim.Mark) && n.wants(&m.Claim.Head)
+	fresh := m.Claim.Succeeds == l.Claim.Mark || l.Trust() == claim.Fresh && m.Claim.Succeeds.Follows(l.Claim.Mark)
+	return l.Claim.Boot != 0 && fresh && n.wants(&m.Claim.Head)
 }
 
 func (n *node) onQuestion(m *message.Message) {

@@ -56,6 +56,9 @@ func (d *Detector) Probe(now election.Time, plan timing.Probing) bool {
 		d.sent = append(d.sent, now)
 	}
 	gap := plan.GapAfter(len(d.sent))
+	if left := d.heardAt + plan.Patience - now; left > plan.First && len(d.sent) >= plan.Needed { // an outage that ends just in time must be seen to
+		gap = min(gap, max(left/2, plan.Least))
+	}
 	d.probeAt = max(d.probeAt+gap, now+gap/2) // a timer that is a little late does not slow the rate
 	return true
 }

@@ -188,8 +188,8 @@ func (a *asker) OnReport(m *message.Message) {
 	if timing.IsWeak(a.net.Link(m.From)) {
 		r.Waiting, r.Seq = false, max(r.Seq, a.Since)
 	}
-	if a.Replies.Take(m.From, r, members.Page{}) && legacy.NeverWaiting(m) {
-		a.Hold(a.net.Now + a.net.Pace.Grace())
+	if a.Replies.Take(m.From, r, members.Page{}); legacy.NeverWaiting(m) {
+		a.HoldIfGrown(a.Replies.Summarise(a.me.ID, members.Summary{}, 0).Size, a.net.Now+a.net.Pace.Grace())
 	}
 }
 

@@ -33,10 +33,10 @@ const (
 type Campaign struct {
 	Expected int // nodes that the last leader left behind, or zero if that is not known
 
-	stage    stage
-	since    election.Time
-	lastSize int           // of the island
-	grewAt   election.Time // when it last grew
+	stage  stage
+	since  election.Time
+	most   int           // nodes that the island has had, so that a branch that comes and goes is no growth
+	grewAt election.Time // when it last grew
 }
 
 // Facts are what a candidate knows as it reviews its campaign.
@@ -54,7 +54,7 @@ type Facts struct {
 
 // NewCampaign starts with the sample.
 func NewCampaign(now election.Time, expected int) Campaign {
-	return Campaign{Expected: expected, since: now, grewAt: now, lastSize: 1}
+	return Campaign{Expected: expected, since: now, grewAt: now, most: 1}
 }
 
 // Quiet reports that most nodes only listen.
@@ -62,10 +62,10 @@ func (c *Campaign) Quiet() bool { return c.stage == callingQuietly }
 
 // Review returns the next step. If that is to wait, it also says until when, unless news comes first.
 func (c *Campaign) Review(now election.Time, q *Wave, f Facts) (Step, election.Time) {
-	if f.Island.Size > c.lastSize || f.Greeting {
+	if f.Island.Size > c.most || f.Greeting {
 		c.grewAt = now
 	}
-	c.lastSize = f.Island.Size
+	c.most = max(c.most, f.Island.Size)
 	heard := f.Island.Size > 1
 	complete := max(f.Island.Size, 1+q.Canvass.joined) >= f.Enough || c.Quiet() && heard && q.Canvass.allAnswered()
 	var at election.Time

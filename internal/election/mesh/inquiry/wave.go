@@ -38,6 +38,7 @@ type Wave struct {
 	RepeatAt   election.Time // when the question next goes to the children
 	expiresAt  election.Time
 	heldUntil  election.Time
+	most       int
 	expired    claim.Tombstones
 }
 
@@ -59,7 +60,7 @@ func (w *Wave) Prefers(h *claim.Head, proved bool) bool {
 // Begin takes up a role, in place of any other.
 func (w *Wave) Begin(now election.Time, role Role, c *claim.Claim, parent string, hops int) {
 	w.Role, w.Parent, w.Hops, w.Since = role, parent, hops, c.Seq
-	w.Replies, w.expiresAt, w.heldUntil = members.Table{}, election.Never, now
+	w.Replies, w.expiresAt, w.heldUntil, w.most = members.Table{}, election.Never, now, 0
 	w.Claim.CopyFrom(c)
 	w.BeganAt, w.RepeatAt = now, now+c.Beat
 	w.Canvass.Begin(now)
@@ -76,7 +77,7 @@ func (w *Wave) Update(now election.Time, c *claim.Claim) (newRound bool) {
 
 // NewRound discounts the answers so far.
 func (w *Wave) NewRound(now election.Time, seq uint64) {
-	w.Since = seq
+	w.Since, w.most = seq, 0
 	w.Canvass.Begin(now)
 }
 
@@ -88,6 +89,14 @@ func (w *Wave) ExpiresAt() election.Time { return w.expiresAt }
 
 // Hold keeps the candidate waiting for a better node that is still making its own check.
 func (w *Wave) Hold(until election.Time) { w.heldUntil = max(w.heldUntil, until) }
+
+// HoldIfGrown does the same for a branch that is larger than it has been in this round.
+func (w *Wave) HoldIfGrown(size int, until election.Time) {
+	if size > w.most {
+		w.most = size
+		w.Hold(until)
+	}
+}
 
 // ReadyAt is when this node will have heard out every peer that it had to.
 func (w *Wave) ReadyAt() election.Time { return max(w.Canvass.DoneAt(), w.heldUntil) }

@@ -83,10 +83,12 @@ func (b *Border) RivalUntil(tier int, p timing.Pace, l election.Link) election.T
 // ProbeAt is when to probe the link: twice a beat, and faster while an answer is overdue. A merge within a tier
 // is soon over, so after that the link need only be seen to hold, and once a beat will do.
 func (b *Border) ProbeAt(p timing.Pace, l election.Link) election.Time {
-	if b.heardAt < b.probedAt {
+	switch silence := b.probedAt - b.heardAt; {
+	case silence > p.Beat && silence < p.Broken(l) && timing.IsLossy(l): // so that loss is not taken for a break
+		return b.probedAt + p.Timeout(election.Link{})
+	case silence > 0:
 		return b.probedAt + min(p.Timeout(l), p.Slack())
-	}
-	if b.probedAt-b.since > p.Grace() {
+	case b.probedAt-b.since > p.Grace():
 		return b.probedAt + p.Beat
 	}
 	return b.probedAt + p.Slack()

@@ -31,11 +31,12 @@ type Contest struct {
 	key   claim.Key
 	until election.Time // the key stays frozen until then
 
-	census   uint64 // the beat that opened the count under way, or zero
-	countBy  election.Time
-	reign    time.Duration // when it opened
-	frozenAt election.Time
-	grown    bool // by another merge, since it opened
+	census       uint64 // the beat that opened the count under way, or zero
+	countBy      election.Time
+	reign        time.Duration // when it opened
+	frozenAt     election.Time
+	grown        bool          // by another merge, since it opened
+	recountedFor election.Boot // the rival for which an old key has been renewed
 
 	superiorSince, superiorUntil election.Time // news of a leader of a higher tier
 }
@@ -77,7 +78,12 @@ func (c *Contest) Judge(now election.Time, own claim.Head, rival *claim.Head, he
 		return Count, ""
 	case rival.Tally == 0 || Compare(rival, &own) <= 0:
 		return Stay, ""
-	case c.grown || now-c.frozenAt > min(t.NewsLife, held+t.Skew): // this key is from before the meeting, or much older than the rival's
+	case c.grown:
+		return Count, ""
+	case now-c.frozenAt > min(t.NewsLife, held+t.Skew) && c.recountedFor != rival.Boot:
+		// This key is from before the meeting, or much older than the rival's. Once is enough, or two slow counts
+		// would overtake each other for ever.
+		c.recountedFor = rival.Boot
 		return Count, ""
 	case rival.Tally > own.Tally:
 		return Yield, fmt.Sprintf("has the larger island (%d to %d)", rival.Tally, own.Tally)
@@ -95,7 +101,7 @@ func Compare(a, b *claim.Head) int {
 // Key is the frozen key, or zero once no rival has been heard of for a while.
 func (c *Contest) Key(now election.Time) claim.Key {
 	if c.census == 0 && now > c.until {
-		c.key = claim.Key{}
+		c.key, c.recountedFor = claim.Key{}, 0
 	}
 	return c.key
 }

@@ -26,7 +26,7 @@ type leader struct {
 }
 
 func newLeader(id string, size int, reign time.Duration) *leader {
-	return &leader{head: claim.Head{Rank: claim.Rank{ID: id}, Phase: claim.Reigning}, size: size, reign: reign}
+	return &leader{head: claim.Head{Mark: claim.Mark{Boot: 1}, Rank: claim.Rank{ID: id}, Phase: claim.Reigning}, size: size, reign: reign}
 }
 
 // meeting carries news between leaders, over a link that has held since linkedAt.
@@ -198,4 +198,18 @@ func TestAKeyFromBeforeTheMeetingIsCountedAgain(t *testing.T) {
 	m.closes(elder)
 	m.hears(elder, younger, merge.Stay)
 	m.hears(younger, elder, merge.Yield)
+}
+
+func TestSlowCountsDoNotOvertakeEachOtherForEver(t *testing.T) {
+	m, a, b := meeting{T: t}, newLeader("a", 3, beat), newLeader("b", 3, 0)
+	m.counts(a, b)
+	for _, pair := range [][2]*leader{{b, a}, {a, b}} {
+		for end := m.now + 2*newsLife; m.now < end; m.now += beat {
+			m.judges(pair[1], claim.Head{}) // news that changes nothing keeps both keys frozen
+			m.judges(pair[0], claim.Head{})
+		}
+		m.hears(pair[0], pair[1], merge.Count)
+		m.closes(pair[0])
+	}
+	m.hears(b, a, merge.Yield)
 }

@@ -80,9 +80,10 @@ func (e *Envoy) Watch() election.Time {
 }
 
 // Pass moves news of a rival toward the leader. Nobody asks for it again, and on a long way the losses multiply.
+// It may overdraw the budget further than a probe, or the probes that bring the news would crowd it out.
 func (e *Envoy) Pass(news News) {
 	now, p := e.net.Now, e.net.Pace
-	if now < e.net.Budget.FreeAt(p.Slack()) || !e.Border.Pass(&news.Rival, news.Held, p.Beat) {
+	if now < e.net.Budget.FreeAt(p.Grace()) || !e.Border.Pass(&news.Rival, news.Held, p.Beat) {
 		return
 	}
 	for range timing.Copies(timing.Loss(e.leader.ParentLink())) {

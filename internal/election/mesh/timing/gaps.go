@@ -30,9 +30,6 @@ func (p Pace) GreetingGap(senders int) time.Duration {
 	return max(2*p.Beat/maxRate, 6*p.Price(senders))
 }
 
-// SearchesQuickly reports that every node can ask every other in a moment.
-func (p Pace) SearchesQuickly() bool { return time.Duration(p.Size)*p.Gap(p.Size) <= p.Moment() }
-
 // AnswerGap is the time between answers to one child, and how far ahead of that a burst may run. It keeps up
 // with any child's probes, but not with all those that piled up during a stall. While packets come through a queue
 // a node answers once a beat, as the child's other probes were sent before the first answer could arrive.

@@ -35,9 +35,7 @@ func IsLossy(l election.Link) bool { return Loss(l) > lossyAbove }
 func IsWeak(l election.Link) bool { return Loss(l) > 2.0/3 }
 
 // IsPrompt reports that a link has neither lost nor delayed a packet lately.
-func IsPrompt(l election.Link) bool { return isClean(l) && !l.Slowed }
-
-func isClean(l election.Link) bool { return Loss(l) < lossyAbove/4 }
+func IsPrompt(l election.Link) bool { return Loss(l) < lossyAbove/4 && !l.Slowed }
 
 // Copies is how often to send news that nobody asks for again.
 func Copies(loss float64) int { return 1 + min(int(10*loss), Insistence) }
@@ -72,6 +70,7 @@ func pessimistic(loss float64) float64 {
 type Probing struct {
 	Needed    int           // probes that must go unanswered
 	Persist   bool          // go on slowly after that, as an outage may end before the patience does
+	Patience  time.Duration // towards the end of which those probes quicken again
 	First     time.Duration // gap; the nth is an nth of it, so that a beat that is merely late costs few
 	Least     time.Duration // gap
 	Opening   int           // probes that are likely to be enough, if the parent is there
@@ -116,14 +115,14 @@ func (p Pace) Thorough(l election.Link, senders int) Probing {
 }
 
 // Light is for a node that another, with the same parent, relieves of the thorough check. It only makes sure
-// that its own link is not the last one left. On a clean link the missing beat has shown that already.
+// that its own link is not the last one left. On a link that loses nothing the missing beat has shown that already.
 // On a narrow link only a sample of so many nodes is asked.
 func (p Pace) Light(l election.Link, sample int) Probing {
 	plan := Probing{First: 2 * p.Moment(), Least: p.Gap(p.Size), Allowance: p.leaderAllowance(l)}
 	if !p.Wide() {
 		plan.Least = p.Gap(sample)
 	}
-	if !isClean(l) {
+	if Loss(l) > 0 {
 		plan.Needed = Tries(Loss(l))
 	}
 	return plan

@@ -145,7 +145,7 @@ func (c *Check) plan() timing.Probing {
 		return p.Light(link, claim.Line)
 	}
 	plan := p.Thorough(link, c.Duty.Senders)
-	if c.leader.Uplink.Hops > 1 {
+	if plan.Patience = c.Patience(); c.leader.Uplink.Hops > 1 {
 		plan.Opening, plan.Pause = max(plan.Opening, 1), plan.Allowance // a relay is likely to answer, as the fault may be anywhere above it
 	}
 	return plan
