@@ -4,7 +4,7 @@
 // There is one rule: follow the best live claim that you hear over a two-way link, and pass it on.
 //
 // The packages below this one hold the state and make the decisions. Each states its invariant in its first
-// comment, and sees only the parts that were built before it. This package is the coordinator: it hands each message
+// comment, and sees only the parts beneath it. This package is the coordinator: it hands each message
 // to its part, and moves the node between its three states.
 package mesh
 

@@ -1,6 +1,6 @@
 // Package reign is what a leader does: it beats, counts its island, and decides when to retire.
 //
-// Invariant: each beat has a higher number than the last, and says of the island only what reports have shown.
+// Invariant: a beat says of the island only what reports have shown.
 package reign
 
 import (

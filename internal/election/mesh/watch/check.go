@@ -188,9 +188,11 @@ func (c *Check) NoteParent(m *message.Message, inInquiry bool) {
 }
 
 // Doubt starts a hasty check on a peer whose port has closed, which a live leader passes by answering any one probe.
-// Over a link that has just lost or delayed a packet it might not, so there the usual wait applies.
+// Over a link that has just lost or delayed a packet it might not, and over a narrow one the check would be no
+// quicker, so there the usual wait applies.
 func (c *Check) Doubt(peer string) {
-	if c.leader.HearsDirectly(peer) && c.leader.Place() == 0 && c.me.CanLead() && !c.hasty && timing.IsPrompt(c.net.Link(peer)) {
+	link, first := c.net.Link(peer), c.leader.HearsDirectly(peer) && c.leader.Place() == 0 && c.me.CanLead()
+	if first && !c.hasty && timing.IsPrompt(link) && c.net.Pace.Hasty(link).Takes() < c.net.Pace.Beat {
 		c.Restart()
 		c.hasty = true
 	}
