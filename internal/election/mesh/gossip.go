@@ -133,7 +133,7 @@ func (n *node) reconcile(m *message.Message) (answered bool) {
 	switch {
 	case m.ShowsLeader():
 		n.meetLeader(m)
-	case q.Shares(theirs):
+	case q.Shares(theirs) && m.Kind != message.Probe: // one that probes has missed the question
 	case m.Trust == claim.Fresh && q.Prefers(theirs, true):
 		if m.Kind != message.Heartbeat && q.MayJoin(theirs) {
 			n.fetch(m.From)
