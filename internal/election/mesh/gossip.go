@@ -103,6 +103,7 @@ func (n *node) onProbe(m *message.Message) {
 	asks, same := m.Has(message.Asking), l.Shares(h) && m.Trust != claim.Lost
 	switch {
 	case !asks && (same && !n.misses(h) || n.inquiry.Shares(h)): // discovery has found its own island
+	case !m.Proved && !n.net.Spend(): // it may be one of many that piled up, or from a peer that hears no answer
 	case same && n.reign != nil:
 		n.branch.Offer(m.From)
 	case n.reconcile(m):

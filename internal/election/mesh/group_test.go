@@ -258,3 +258,16 @@ func TestReasons(t *testing.T) {
 	expect(1, "leader n3 resigned; this node was named to follow it")
 	expect(2, "resigned; n2 leads now")
 }
+
+func TestProbesThatPiledUpInAPauseAreNotAllAnswered(t *testing.T) {
+	for paused := range 2 {
+		g := settle(t, "full:2", sim.Config{}, nil)
+		g.Pause(paused)
+		g.RunFor(300 * beat)
+		g.ResetCounts()
+		g.Resume(paused)
+		if g.RunFor(3 * beat); g.Sent().Packets > 150 || g.Leader() == sim.Nobody {
+			t.Errorf("node %d woke: %d packets were sent, and the leaders are %v", paused, g.Sent().Packets, g.Leaders())
+		}
+	}
+}

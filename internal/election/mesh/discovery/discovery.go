@@ -107,8 +107,10 @@ type Island struct {
 
 // NextAt is when the next try is due.
 func (d *Discovery) NextAt(now election.Time, in Island) election.Time {
+	// An island that is larger than the address book shows that the book lists only some neighbours. Then the
+	// count proves nothing, and a severed link is the only sign of a split.
+	whole := in.Settled && (in.Missing == 0 || in.Missing < 0 && len(d.severed) == 0)
 	// Every node learns at once that the island has lost a member, and they should not all try at once.
-	whole := in.Missing <= 0 && in.Settled
 	if d.whole && !whole && !d.putOff {
 		d.lastAt, d.putOff = max(d.lastAt, now-missingGap*in.Beat*time.Duration(d.turn%wholeGap)/wholeGap), true
 	}

@@ -211,3 +211,20 @@ func TestScatterVisitsEveryEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestASeveredLinkIsSoughtUnlessTheCountShowsThatNobodyIsMissing(t *testing.T) {
+	gap := func(missing int, severed bool) time.Duration {
+		s := newSeeker(2, missing, 1)
+		if s.sweeps(); severed {
+			s.loses("peer")
+		}
+		return s.gap()
+	}
+	idle := gap(0, false)
+	if whole, intact := gap(0, true), gap(-1, false); whole != idle || intact != idle {
+		t.Errorf("the gap is %v in a whole island and %v with no link lost, want %v", whole, intact, idle)
+	}
+	if got := gap(-1, true); got > idle/10 {
+		t.Errorf("the gap is %v in an island that is larger than the address book and has lost a link", got)
+	}
+}

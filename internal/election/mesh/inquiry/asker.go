@@ -210,6 +210,8 @@ func (a *asker) NoteReply(m *message.Message) {
 	case h.Phase == claim.Reigning && m.Trust != claim.Lost && a.leader.Past.Cover(h.Mark), m.Trust == claim.Late && m.Sender.Outranks(a.Claim.Rank):
 		// It has yet to give up the leader, and may be, or hide, the best node.
 		a.Hold(now + a.net.Pace.NextWord(a.net.Link(m.From)))
+	case a.Concerns(h) && m.Hops == a.Hops+1 && (m.Kind == message.Heartbeat || m.Kind == message.Probe):
+		// It may be this node's child, whose report was lost. Only a report says whether its branch is waiting.
 	case a.Concerns(h) && h.Seq >= a.Since:
 		a.Canvass.Answered(now, m.From, m.Kind != message.Detach)
 	case m.ShowsLeader() && !a.leader.Shares(h): // it belongs to another island

@@ -119,6 +119,9 @@ func (q *Inquiry) scout() (election.Time, Verdict) {
 // MayJoin reports that this node has nothing that would end a candidate's inquiry.
 func (q *Inquiry) MayJoin(h *claim.Head) bool {
 	l := q.leader
+	if l.Claim.Covers(h.Mark) { // the candidate has led since, so its inquiry is over
+		return false
+	}
 	return l.State == watch.Leaderless || l.State == watch.Following &&
 		(h.Succeeds.Covers(l.Claim.Mark) || h.Succeeds.Boot != l.Claim.Boot && (l.Trust() != claim.Fresh || q.Active()))
 }

@@ -148,3 +148,27 @@ func TestAWitnessLooksForTheLeaderButNeverStands(t *testing.T) {
 	p.Expect(message.Heartbeat)
 	p.Want(p.verdict.Silent && !p.hasWon(), "it gives the leader up")
 }
+
+func TestAFollowerDoesNotRejoinTheInquiryThatItsLeaderWon(t *testing.T) {
+	p := bereft(t, "a")
+	won := p.Question("e", p.Leader.Claim.Seq)
+	won.Succeeds = claim.Mark{}
+	p.NextBeat("e")
+	p.Net.Now += 7 * meshtest.Beat / 4
+	m := p.Message("b", message.Heartbeat, won, message.Asking)
+	p.Want(p.Inquiry.OnQuestion(m) && !p.Inquiry.Active(), "it stays out, although the next beat is late")
+	p.Want(p.Leader.Lacks(m), "the sender is to get the newer beat")
+}
+
+func TestOnlyAReportAnswersForAChildsBranch(t *testing.T) {
+	p := standing(t)
+	p.isAnswered(false, "b", "c")
+	for range 20 { // its report was lost, and it only repeats the question
+		p.Inquiry.NoteReply(p.Message("a", message.Heartbeat, p.Inquiry.Claim, 0))
+		p.waits(meshtest.Beat / 16)
+		if p.Inquiry.Claim.Searching {
+			return
+		}
+	}
+	p.Fatal("the candidate took the question for a report, and did not search")
+}

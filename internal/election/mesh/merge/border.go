@@ -11,6 +11,7 @@ import (
 // Border is a node's link to another island, and the latest news of a rival that it has passed on.
 type Border struct {
 	peer           string
+	hops           int // from the peer to the rival
 	rival          claim.Head
 	since, heardAt election.Time
 	echoedAt       election.Time // when this node sent the newest packet that the other side has had
@@ -43,8 +44,10 @@ func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (
 		return news, 0, false
 	case now-min(b.heardAt, max(b.echoedAt, s.Heard)) > p.Broken(s.Link): // in either direction
 		b.since = now
+	case s.Peer != b.peer && s.Hops > b.hops: // a relay would hide a break between itself and the rival
+		return news, 0, false
 	}
-	b.peer, b.rival, b.heardAt, b.echoedAt = s.Peer, *s.Rival, now, max(b.echoedAt, s.Heard)
+	b.peer, b.hops, b.rival, b.heardAt, b.echoedAt = s.Peer, s.Hops, *s.Rival, now, max(b.echoedAt, s.Heard)
 	// Beats are on their way for a while after their leader has died, and nobody should yield to its last words.
 	if now == b.since || now-b.since < time.Duration(s.Hops)*s.Link.RoundTrip {
 		b.olderSeq, b.beating = s.Rival.Seq, false

@@ -163,3 +163,14 @@ func TestAPeerThatIsSeldomSpokenToDoesNotRestartIt(t *testing.T) {
 	g.unheard = 5 * beat
 	g.tellsAfter(beat, rival, 0, beat)
 }
+
+func TestTheBorderIsTheLinkNearestTheRivalUntilThatBreaks(t *testing.T) {
+	g, rival := guard{T: t}, rivalHead(1, 1, 0)
+	g.sights(rival)
+	for _, want := range []string{"peer", "peer", "relay"} {
+		g.now += beat
+		if g.Touch(g.now, merge.Sighting{Peer: "relay", Rival: rival, Hops: 1, Heard: g.now}, 0, pace); g.Peer() != want {
+			t.Fatalf("at %v the border is the link to %q, want %q", g.now, g.Peer(), want)
+		}
+	}
+}

@@ -116,6 +116,9 @@ func (l *Leader) Send(to string, kind election.Kind, f message.Flags) {
 // its own followers, so a newcomer is not taught a dead leader.
 func (l *Leader) Lacks(m *message.Message) bool {
 	theirs := m.Claim.LeaderBeat()
+	if m.Claim.Boot == l.Claim.Boot { // the sender may still be in the inquiry that this leader has won
+		theirs = m.Claim.Mark
+	}
 	switch {
 	case l.State == Leaderless || m.From == l.Claim.ID:
 		return false
