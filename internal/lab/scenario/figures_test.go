@@ -145,7 +145,19 @@ func BenchmarkCatalogue(b *testing.B) {
 
 func needsMesh(s *scenario.Scenario) bool {
 	ranks := func(s scenario.Settings) bool {
-		return s.Seats != nil || s.Tier != nil || s.Priority != nil || s.Witness != nil || s.MinIsland != nil || s.Peers != nil || s.Mode != "" || s.Drain != ""
+		return s.Seats != nil || s.Shards > 0 || s.Tier != nil || s.Priority != nil || s.Witness != nil || s.MinIsland != nil || s.Peers != nil || s.Mode != "" || s.Drain != ""
 	}
 	return ranks(s.Settings) || slices.ContainsFunc(s.Node, func(n scenario.Node) bool { return ranks(n.Settings) })
+}
+
+func TestTheCatalogueBenchmarkLeavesOutWhatOnlyMeshCanRun(t *testing.T) {
+	for _, path := range catalogue(t) {
+		if s := loadFile(t, path); !needsMesh(s) {
+			for _, algorithm := range engine.Algorithms() {
+				if _, err := scenario.Prepare(s, scenario.Options{Algorithm: algorithm}); err != nil {
+					t.Error(err)
+				}
+			}
+		}
+	}
 }
