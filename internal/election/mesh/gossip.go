@@ -50,7 +50,7 @@ func (n *node) wants(h *claim.Head) bool {
 		return true
 	}
 	// A follower with a newer beat than the successor had knows that the successor was wrong.
-	return h.Succeeds.Covers(l.Claim.Mark) || l.Trust() == claim.Lost && (!q.Active() || h.Tier >= q.Claim.Tier)
+	return h.Succeeds.Covers(l.Claim.Mark) || l.Trust() == claim.Lost && !l.Check.Hearsay() && (!q.Active() || h.Tier >= q.Claim.Tier)
 }
 
 // takesOnTrust lets a successor take over with one packet to each node. Naming this node's newest beat, or a
@@ -113,11 +113,21 @@ func (n *node) onProbe(m *message.Message) {
 		}
 		if check := &l.Check; same {
 			check.Hurry(check.LateAt()) // the sender may be waiting on this node's check
-			if legacy.WillNotWait(m) && n.net.Now >= check.LateAt() && !n.inquiry.Active() {
-				check.Turn.At = min(check.Turn.At, n.net.Now)
+			if legacy.WillNotWait(m) && n.net.Now >= check.LateAt() {
+				n.searchAtOnce()
 			}
 		}
 		n.send(m.From, message.Answer, 0)
+	}
+}
+
+// searchAtOnce looks for another way to the leader, out of turn and at the pace of a peer's probes.
+func (n *node) searchAtOnce() {
+	if turn := &n.leader.Check.Turn; !n.inquiry.Active() {
+		turn.At = min(turn.At, n.net.Now)
+	}
+	if peer := n.follower.Bystander(uint64(n.net.Now / n.net.Pace.Moment())); peer != "" && n.leader.Uplink.Hops > 1 {
+		n.send(peer, message.Probe, legacy.Asking)
 	}
 }
 
@@ -169,7 +179,7 @@ func (n *node) meetLeader(m *message.Message) {
 		}
 		if news, ok := n.envoy.Meet(m); ok {
 			if n.following() {
-				news.Held = min(news.Held, n.challenger.Presence.Held()) // the way to this node's leader must have held too
+				news.Held = min(news.Held, n.challenger.Held()) // the way to this node's leader must have held too
 			}
 			n.passRival(news)
 		}

@@ -199,7 +199,7 @@ func (n *node) discover() election.Time {
 	return n.net.Discover(size, n.inquiry.Role == inquiry.Candidate || size > 0 && l.Place() == 0,
 		func() []byte { return n.position(n.seeking()) },
 		func(id string) bool {
-			return l.Trust() == claim.Fresh && (l.IsParent(id) || n.branch.Members.Report(id) != nil)
+			return l.Trust() == claim.Fresh && (l.IsParent(id) || n.branch.Members.Report(id) != nil) || n.inquiry.HasEdge(id)
 		})
 }
 

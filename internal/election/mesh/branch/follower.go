@@ -86,7 +86,7 @@ func (f *Follower) acknowledge(m *message.Message, moved bool) {
 	copies := f.reporter.OnBeat(now, f.net.Pace, ack)
 	// A vote cannot wait until the parent is given up, so it tries another way as well.
 	if c.Holding && f.reporter.Detour(now, f.net.Pace, ack) {
-		if peer := f.bystander(); peer != "" && f.net.Spend() {
+		if peer := f.Bystander(c.Seq); peer != "" && f.net.Spend() {
 			f.vote(peer)
 		}
 	}
@@ -95,11 +95,11 @@ func (f *Follower) acknowledge(m *message.Message, moved bool) {
 	}
 }
 
-// bystander is a neighbour that is neither above nor below this node, and another with each beat.
-func (f *Follower) bystander() string {
+// Bystander is a neighbour that is neither above nor below this node, and another with each turn.
+func (f *Follower) Bystander(turn uint64) string {
 	l, neighbours, below := f.leader, f.net.Peers.Neighbours(), f.Members.Names(f.me.ID)
 	for i := range neighbours {
-		peer := neighbours[(l.Claim.Seq+uint64(i))%uint64(len(neighbours))]
+		peer := neighbours[(turn+uint64(i))%uint64(len(neighbours))]
 		if _, isBelow := slices.BinarySearch(below, peer); !isBelow && peer != l.Uplink.Parent {
 			return peer
 		}

@@ -81,11 +81,10 @@ func (e *Endpoint) SendTrain(to string) {
 
 // NoteLink records a link that works both ways, and reports whether it is new.
 func (e *Endpoint) NoteLink(peer string) bool {
-	isNew := e.Peers.Heard(peer)
-	if isNew {
+	if !e.Meter.Measured() {
 		e.Meter.Bound(e.Link(peer).RoundTrip)
 	}
-	return isNew
+	return e.Peers.Heard(peer)
 }
 
 // Dense reports a crowd in which a few links for each node join it all.

@@ -40,6 +40,14 @@ func (c *Challenger) Challenges() bool {
 	return c.aspires() && c.Presence.Aspired() >= c.me.PreemptDelay
 }
 
+// Held is how long this follower's path to its leader has held, or zero during a break.
+func (c *Challenger) Held() time.Duration {
+	if c.leader.Check.Silence() > c.net.Pace.Grace() {
+		return 0
+	}
+	return c.Presence.Held()
+}
+
 // OnBeat takes a new beat. A node that is waiting out the preempt delay probes its parent with each.
 func (c *Challenger) OnBeat(m *message.Message) {
 	now, p, link := c.net.Now, c.net.Pace, c.net.Link(m.From)

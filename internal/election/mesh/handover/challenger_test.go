@@ -65,3 +65,14 @@ func TestALeaderThatResignedDoesNotPreemptItsWayBack(t *testing.T) {
 	}
 	n.Want(n.Challenger.Outranks() && !n.Challenger.Challenges(), "it stays a follower")
 }
+
+func TestAPathHasNotHeldWhileItIsBroken(t *testing.T) {
+	n := meshtest.Following(t, "a")
+	for range 5 {
+		n.NextBeat("e")
+	}
+	n.Net.Now += 3 * meshtest.Beat
+	n.Want(n.Challenger.Held() >= 5*meshtest.Beat, "three beats of silence are no break yet")
+	n.Net.Now++
+	n.Want(n.Challenger.Held() == 0, "a longer one is, before any beat has ended it")
+}

@@ -143,7 +143,11 @@ func (a *asker) askAround() election.Time {
 		if now < at {
 			return at
 		}
-		if !a.net.SpendGap(a.gap()) {
+		gap := a.gap()
+		if at > a.Canvass.since { // only the first try is urgent
+			gap = max(gap, p.Gap(1))
+		}
+		if !a.net.SpendGap(gap) {
 			return a.net.Budget.FreeAt(p.Slack())
 		}
 		a.Canvass.Asked(now, peer, p.Timeout(p.Current(now, a.net.Link(peer))), p.Timeout(election.Link{}))
@@ -216,6 +220,9 @@ func (a *asker) NoteReply(m *message.Message) {
 		a.Canvass.Answered(now, m.From, m.Kind != message.Detach)
 	case m.ShowsLeader() && !a.leader.Shares(h): // it belongs to another island
 		a.Canvass.Answered(now, m.From, false)
+	case a.leader.IsParent(m.From), a.leader.Shares(h) && m.Trust != claim.Lost:
+		// It may be the way to the leader, so it is asked until it takes part.
+		a.Retry(m.From)
 	}
 }
 

@@ -93,7 +93,7 @@ func (c *candidate) facts(island members.Summary) Facts {
 		missing := island.Size < f.Enough
 		// Loss can hide a node only if one is missing, or if the address book has proved incomplete.
 		f.StableFor = p.Stable(c.me.Beat, c.me.Patience, island.Lag, island.Lossy && island.Size != f.Enough, missing && c.me.Term() == 0 && l.Check.Turn.First)
-		f.Greeting = missing && c.net.Peers.Sweeping()
+		f.Greeting = missing && c.net.Peers.Sweeping() && c.Canvass.Len() < f.Enough-1
 		// A short address book may list only this node's neighbours, and a search among so few is cheap.
 		if island.Size > f.Enough || f.Enough <= 1+claim.Line && p.Wide() {
 			f.Enough = math.MaxInt // so no count shows that all have answered

@@ -159,7 +159,10 @@ func (q *Inquiry) join(m *message.Message) {
 	}
 	q.Begin(now, role, &m.Claim, m.From, m.Hops+1)
 	l.SetPace(q.Claim.Beat)
-	q.ExpireAt(now + q.net.Pace.Overdue(m.Load, election.Link{RoundTrip: link.RoundTrip}))
+	if !m.Proved { // the candidate may be deaf, so it gets no allowance for loss
+		link = election.Link{RoundTrip: link.RoundTrip}
+	}
+	q.ExpireAt(now + q.net.Pace.Overdue(m.Load, link))
 	check.Turn.At, check.Turn.First = now+q.net.Pace.Retort(l.Place(), link), false
 	if l.State == watch.Following {
 		check.Hurry(check.LateAt())
@@ -190,6 +193,8 @@ func (q *Inquiry) onOwnCandidate(m *message.Message) {
 	case m.Has(message.Quiet):
 	case fromParent:
 		q.Owed = q.Owed || m.Has(message.Asking) || legacy.WantsReport(now, m, q.net.Pace)
+	case m.Has(message.Fed): // the sender holds a report from before this node left and came back another way
+		q.send(m.From, message.Detach)
 	case m.Has(message.Asking):
 		q.send(m.From, message.Answer)
 	}

@@ -172,3 +172,12 @@ func TestOnlyAReportAnswersForAChildsBranch(t *testing.T) {
 	}
 	p.Fatal("the candidate took the question for a report, and did not search")
 }
+
+func TestARespondentTellsAFormerParentNotToWaitForIt(t *testing.T) {
+	p := bereft(t, "a")
+	question := p.Question("d", 1)
+	p.Inquiry.OnQuestion(p.Message("b", message.Heartbeat, question, message.Asking))
+	p.Want(p.Inquiry.HasEdge("b") && !p.Inquiry.HasEdge("d"), "it has joined by way of a relay")
+	p.isAsked(question, message.Fed|message.Counted|message.Asking)
+	p.Expect(message.Detach, "d")
+}

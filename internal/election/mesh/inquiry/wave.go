@@ -21,7 +21,7 @@ const (
 )
 
 // Wave is one node's side of the best inquiry that it knows. Its tree is apart from the leader's, which
-// a false alarm leaves as it was. A node never changes parents within one inquiry, so there is no circle.
+// a false alarm leaves as it was. A node keeps its parent for as long as it takes part.
 type Wave struct {
 	Role    Role
 	Claim   claim.Claim // the candidate's
@@ -107,6 +107,11 @@ func (w *Wave) Edges(yield func(string) bool) {
 		return
 	}
 	w.Replies.Children(yield)
+}
+
+// HasEdge reports that peer is one of those.
+func (w *Wave) HasEdge(peer string) bool {
+	return w.Role == Respondent && peer == w.Parent || w.Replies.Report(peer) != nil
 }
 
 // End leaves the inquiry.

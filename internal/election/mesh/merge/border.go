@@ -17,9 +17,10 @@ type Border struct {
 	echoedAt       election.Time // when this node sent the newest packet that the other side has had
 	probedAt       election.Time
 
-	olderSeq     uint64 // the rival's beats up to this one may be older than the link
-	beating      bool   // a newer one has come, in answer to this node
-	beatingSince election.Time
+	olderSeq  uint64 // the rival's beats up to this one may be older than the link
+	beating   bool   // a newer one has come, in answer to this node
+	holding   bool   // and the link has worked both ways since then, or since its last break
+	heldSince election.Time
 
 	passed     claim.Head
 	passedHeld time.Duration
@@ -39,26 +40,27 @@ type Sighting struct {
 func (b *Border) Touch(now election.Time, s Sighting, tier int, p timing.Pace) (news claim.Head, held time.Duration, ok bool) {
 	switch {
 	case b.peer == "" || s.Rival.Boot != b.rival.Boot && morePressing(s.Rival, &b.rival, tier):
-		b.since, b.probedAt = now, now-p.Beat
+		b.since, b.probedAt, b.beating, b.holding = now, now-p.Beat, false, false
 	case s.Rival.Boot != b.rival.Boot:
 		return news, 0, false
 	case now-min(b.heardAt, max(b.echoedAt, s.Heard)) > p.Broken(s.Link): // in either direction
-		b.since = now
+		b.holding = false
 	case s.Peer != b.peer && s.Hops > b.hops: // a relay would hide a break between itself and the rival
 		return news, 0, false
 	}
 	b.peer, b.hops, b.rival, b.heardAt, b.echoedAt = s.Peer, s.Hops, *s.Rival, now, max(b.echoedAt, s.Heard)
 	// Beats are on their way for a while after their leader has died, and nobody should yield to its last words.
-	if now == b.since || now-b.since < time.Duration(s.Hops)*s.Link.RoundTrip {
-		b.olderSeq, b.beating = s.Rival.Seq, false
+	if !b.beating && (now == b.since || now-b.since < time.Duration(s.Hops)*s.Link.RoundTrip) {
+		b.olderSeq = s.Rival.Seq
 	}
-	if !b.beating {
-		b.beating, b.beatingSince = s.Rival.Seq > b.olderSeq && now-s.Heard <= p.Timeout(s.Link)+p.Moment(), now
+	if !b.holding {
+		b.holding, b.heldSince = s.Rival.Seq > b.olderSeq && now-s.Heard <= p.Timeout(s.Link)+p.Moment(), now
+		b.beating = b.beating || b.holding
 	}
 	if news = *s.Rival; !b.beating {
 		news.Key, news.Holding = claim.Key{}, false
 	}
-	return news, now - b.beatingSince, true
+	return news, now - b.heldSince, true
 }
 
 // morePressing chooses between two rivals. One of the same tier can be settled at once.

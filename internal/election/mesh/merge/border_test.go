@@ -174,3 +174,11 @@ func TestTheBorderIsTheLinkNearestTheRivalUntilThatBreaks(t *testing.T) {
 		}
 	}
 }
+
+func TestABreakDoesNotHoldBackTheKeyOfARivalThatHasShownItselfAlive(t *testing.T) {
+	g, rival := guard{T: t}, rivalHead(1, 0, 9)
+	g.tellsAfter(0, rival, 0, 0)
+	rival.Seq++
+	g.tellsAfter(beat, rival, 9, 0)
+	g.tellsAfter(3*beat, rival, 9, 0)
+}

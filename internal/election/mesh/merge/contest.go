@@ -29,6 +29,7 @@ const (
 // Contest is a leader's side of a merge.
 type Contest struct {
 	key   claim.Key
+	metAt election.Time // the first news of a rival, since it last had no key
 	until election.Time // the key stays frozen until then
 
 	census       uint64 // the beat that opened the count under way, or zero
@@ -46,6 +47,7 @@ type Terms struct {
 	Majority     bool
 	PreemptDelay time.Duration
 	NewsLife     time.Duration // how long it waits for more news of a rival
+	KeyLife      time.Duration // the longest that it keeps its key without any
 	Skew         time.Duration // how far apart two leaders may hear of one meeting
 }
 
@@ -70,7 +72,11 @@ func (c *Contest) Judge(now election.Time, own claim.Head, rival *claim.Head, he
 		}
 		return HandOver, fmt.Sprintf("has a higher tier, and the link to it has held for %v", t.PreemptDelay)
 	}
-	own.Key, c.until = c.Key(now), now+t.NewsLife
+	if own.Key = c.Key(now); own.Tally == 0 && c.census == 0 {
+		c.metAt = now
+	}
+	// A meeting that drags on is one whose news gets lost, and it can end only while both leaders have a key.
+	c.until = now + max(t.NewsLife, min(now-c.metAt, t.KeyLife))
 	switch {
 	case c.census != 0:
 		return Stay, ""

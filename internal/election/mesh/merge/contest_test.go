@@ -44,7 +44,7 @@ func (m *meeting) newsOf(l *leader) claim.Head {
 }
 
 func (m *meeting) judges(l *leader, news claim.Head) merge.Verdict {
-	v, _ := l.Judge(m.now, l.head, &news, m.now-m.linkedAt, merge.Terms{Majority: m.majority, Skew: beat, PreemptDelay: preemptDelay, NewsLife: newsLife})
+	v, _ := l.Judge(m.now, l.head, &news, m.now-m.linkedAt, merge.Terms{Majority: m.majority, Skew: beat, PreemptDelay: preemptDelay, NewsLife: newsLife, KeyLife: 4 * newsLife})
 	if v == merge.Count {
 		l.Open(1, l.reign+m.now, m.now+countTime)
 	}
@@ -212,4 +212,15 @@ func TestSlowCountsDoNotOvertakeEachOtherForEver(t *testing.T) {
 		m.closes(pair[0])
 	}
 	m.hears(b, a, merge.Yield)
+}
+
+func TestAKeyOutlastsALongerGapInTheNewsWhenAMeetingDragsOn(t *testing.T) {
+	m, a, b := meeting{T: t}, newLeader("a", 9, 0), newLeader("b", 3, 0)
+	m.counts(a, b)
+	for ; m.now < 10*newsLife; m.now += beat {
+		m.hears(a, b, merge.Stay)
+	}
+	if soon, late := a.Key(m.now+3*newsLife), a.Key(m.now+5*newsLife); soon.Tally != 9 || late.Tally != 0 {
+		t.Errorf("the key is %v soon after the last news, and %v long after", soon, late)
+	}
 }

@@ -210,7 +210,8 @@ func (r *Reign) Confront(news merge.News) Retirement {
 	own.Holding = r.HoldsLease()
 	terms := merge.Terms{
 		Majority: r.me.Lease != nil, PreemptDelay: r.me.PreemptDelay,
-		NewsLife: p.Regraft(r.claim.Lag) + news.Allowance, Skew: p.HeadStart(r.claim.Lag + news.Allowance),
+		NewsLife: p.Regraft(r.claim.Lag) + news.Allowance, KeyLife: p.Slowest(r.claim.Lag, 0),
+		Skew: p.HeadStart(r.claim.Lag + news.Allowance),
 	}
 	switch verdict, why := r.Contest.Judge(now, own, rival, news.Held, terms); verdict {
 	case merge.Count:

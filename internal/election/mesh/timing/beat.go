@@ -4,12 +4,12 @@ import "time"
 
 // Traffic is what a claimant's beats set in motion.
 type Traffic struct {
-	Followers  int
-	Children   int           // that report to the claimant itself
-	Airtime    time.Duration // of one packet, if all share a channel
-	Unmeasured bool          // so the channel may be as narrow as any
-	Multicast  bool
-	Lease      bool // every follower answers every beat
+	Followers int
+	Children  int           // that report to the claimant itself
+	Airtime   time.Duration // of one packet, if all share a channel
+	Guess     time.Duration // the most that a packet may cost, until that is measured
+	Multicast bool
+	Lease     bool // every follower answers every beat
 }
 
 // NextBeat is the setting, unless the routine traffic would then take over two thirds of the channel, or of the
@@ -25,8 +25,8 @@ func (p Pace) NextBeat(setting, limit time.Duration, t Traffic) time.Duration {
 		reports = max(followers*t.Airtime, time.Duration(t.Children)*p.Cost)
 	}
 	beat := (beats + reports) * 3 / 2
-	if beat > setting/4 || t.Unmeasured { // on an emptier channel a queue is a stall, which no beat would cure
-		beat = max(beat, min(p.Queue, p.Beat*5/4))
+	if beat > setting/4 || t.Guess > 0 { // on an emptier channel a queue is a stall, which no beat would cure
+		beat = max(beat, min(max(p.Queue, t.Guess), p.Beat*5/4))
 	}
 	if beat = max(setting, min(beat, limit)); beat != setting && (beat-p.Beat).Abs() < p.Beat/8 {
 		return p.Beat // a measurement is noisy

@@ -31,7 +31,13 @@ func (p Pace) Patience(setting, ownBeat time.Duration) time.Duration {
 func (p Pace) Unconfirmed() time.Duration { return p.Beat*5/2 + 2*p.congestion() }
 
 // ProbeAlone is how long a node probes its parent before it troubles others. Most late beats turn up in that time.
-func (p Pace) ProbeAlone() time.Duration { return p.Beat / 4 }
+// Over lossy links any relay on the way may have had to ask for the beat again, so it allows as long for each hop.
+func (p Pace) ProbeAlone(hops int, parent election.Link) time.Duration {
+	if !IsLossy(parent) {
+		hops = 1
+	}
+	return min(time.Duration(hops)*p.Beat/4, p.Grace())
+}
 
 // Turn is how long a node waits for those ahead of it in line. Each step lets twice as many go, and is long
 // enough for one of them to be heard. So the wait grows with the logarithm of the place, and few go at once.

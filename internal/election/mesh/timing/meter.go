@@ -90,7 +90,11 @@ func (m *Meter) Airtime() time.Duration {
 
 // Traffic is what the beats of a claimant with an island of this size set in motion, as far as the meter can tell.
 func (m *Meter) Traffic(size int) Traffic {
-	return Traffic{Followers: size - 1, Airtime: m.Airtime(), Unmeasured: !m.measured}
+	t := Traffic{Followers: size - 1, Airtime: m.Airtime()}
+	if !m.measured { // a queue that was there from the start looks like a long link, and lets no train through
+		t.Guess = m.cost
+	}
+	return t
 }
 
 // Ask reports that the next message over a link should ask for a train. A leader measures for its whole island,

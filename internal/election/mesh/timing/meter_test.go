@@ -173,3 +173,19 @@ func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 		train(number, short)
 	}
 }
+
+func TestABeatLengthensTowardsTheGuessUntilATrainComes(t *testing.T) {
+	s, p := newSurveyor(t), lan.Pace
+	setting := p.Beat
+	s.Bound(8 * setting)
+	for range 20 {
+		p.Beat = p.NextBeat(setting, time.Hour, s.Traffic(2))
+	}
+	if p.Beat < 3*setting || p.Beat > 4*setting {
+		t.Errorf("with a round trip of 8 beats of %v the beat is %v, want nearly half of that trip", setting, p.Beat)
+	}
+	s.getsTrain(1, time.Microsecond, time.Microsecond)
+	if got := p.NextBeat(setting, time.Hour, s.Traffic(2)); got != setting {
+		t.Errorf("the link has proved long and not narrow, but the beat is %v", got)
+	}
+}

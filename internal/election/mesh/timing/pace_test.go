@@ -231,3 +231,14 @@ func TestOnlyHeavyLossMultipliesTheReportsOnANarrowChannel(t *testing.T) {
 		t.Error("on a narrow channel only heavy loss, or loss beside multicast, should")
 	}
 }
+
+func TestABorderHasRoomForMoreProbesOnlyIfTheyAreDearAndGetLost(t *testing.T) {
+	wide, narrow, lossy := lan.Pace, lan.Pace, election.Link{LossIn: 0.4}
+	narrow.Cost = narrow.Beat / 4
+	if wide.Broken(lossy) != wide.Broken(election.Link{}) {
+		t.Errorf("loss makes a break on a wide link %v long, so a link that flaps would pass for lossy", wide.Broken(lossy))
+	}
+	if probes := narrow.Broken(lossy) / narrow.BorderGap(); probes < 8 {
+		t.Errorf("%d lost probes break a narrow link that loses 40%%", probes)
+	}
+}

@@ -61,8 +61,9 @@ func (p Pace) VoteOverdue(load time.Duration, l election.Link) time.Duration {
 func (p Pace) Lagged(now election.Time) election.Time { return now - 4*p.congestion() }
 
 // Broken is the silence after which a link to another island, probed in every beat or as the budget allows, counts as broken.
+// Where probes are dear it has room for enough of them to tell loss from a break.
 func (p Pace) Broken(l election.Link) time.Duration {
-	return 2*max(p.Beat, p.BorderGap()) + Allowance(l)
+	return 2*max(p.Beat, time.Duration(Copies(Loss(l)))*p.BorderGap()) + Allowance(l)
 }
 
 // Circuit is the time in which news that is repeated every beat gets up such an island and down again.

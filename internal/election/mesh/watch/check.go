@@ -53,7 +53,7 @@ func (c *Check) Expect(heardAt election.Time) {
 	p, link := c.net.Pace, c.leader.ParentLink()
 	probeAt := max(heardAt+p.Late(link)+p.Turn(min(c.leader.Place(), lastTurn), link), c.net.Now)
 	c.detector.Expect(heardAt, probeAt)
-	c.Turn, c.Duty, c.hasty, c.stalls = Turn{At: probeAt + p.ProbeAlone()}, Duty{}, false, 0
+	c.Turn, c.Duty, c.hasty, c.stalls = Turn{At: probeAt + p.ProbeAlone(c.leader.Uplink.Hops, link)}, Duty{}, false, 0
 }
 
 // Restart wipes the evidence, and probes from now on.
@@ -94,6 +94,9 @@ func (c *Check) Waive() { c.detector.Waive() }
 
 // Waived reports that a relay has given that word.
 func (c *Check) Waived() bool { return c.leader.Uplink.Hops > 1 && c.detector.Waived() }
+
+// Hearsay reports that the silence rests on that word alone, and is so short that a relay may still be mending its path.
+func (c *Check) Hearsay() bool { return c.Waived() && c.Silence() < c.Patience()+c.net.Pace.Grace() }
 
 // RecoverFromStall starts over, as whatever stalled this node may have stalled the leader too. It reports whether it did.
 func (c *Check) RecoverFromStall() bool {

@@ -96,3 +96,14 @@ func TestAStallWipesTheEvidenceButNotForEver(t *testing.T) {
 		n.Want(stalls < 10, "a host that keeps stalling still ends a check")
 	}
 }
+
+func TestSilenceOnARelaysWordIsHearsayAtFirst(t *testing.T) {
+	n := meshtest.Following(t, "a")
+	n.NextBeat("b")
+	n.NextBeat("b")
+	n.Leader.Check.Waive()
+	n.Net.Now += meshtest.Patience + meshtest.Beat
+	n.Want(n.Leader.Check.Hearsay(), "the relay may still be mending its path, so this node does not change sides")
+	n.Net.Now += 2 * meshtest.Beat
+	n.Want(!n.Leader.Check.Hearsay(), "it has had the time")
+}
