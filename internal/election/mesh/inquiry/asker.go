@@ -220,9 +220,9 @@ func (a *asker) NoteReply(m *message.Message) {
 		a.Canvass.Answered(now, m.From, m.Kind != message.Detach)
 	case m.ShowsLeader() && !a.leader.Shares(h): // it belongs to another island
 		a.Canvass.Answered(now, m.From, false)
-	case a.leader.IsParent(m.From), a.leader.Shares(h) && m.Trust != claim.Lost:
-		// It may be the way to the leader, so it is asked until it takes part.
-		a.Retry(m.From)
+	case a.leader.Shares(h) && m.Trust != claim.Lost:
+		// It may be the way to the leader, so it is asked until it takes part, or its own check has ended.
+		a.Canvass.Refill(m.From, a.tries(m.From))
 	}
 }
 

@@ -55,6 +55,13 @@ func (c *Canvass) Retry(now election.Time, id string, tries int) bool {
 	return true
 }
 
+// Refill gives a listed peer more tries, at the pace of those that it has had.
+func (c *Canvass) Refill(id string, tries int) {
+	if i, listed := c.index[id]; listed {
+		c.targets[i].tries = tries
+	}
+}
+
 // Answered notes that id need not be asked, as it has joined the inquiry or as it never will.
 func (c *Canvass) Answered(now election.Time, id string, joined bool) {
 	c.Add(id, 0)

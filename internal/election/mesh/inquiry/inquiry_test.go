@@ -181,3 +181,20 @@ func TestARespondentTellsAFormerParentNotToWaitForIt(t *testing.T) {
 	p.isAsked(question, message.Fed|message.Counted|message.Asking)
 	p.Expect(message.Detach, "d")
 }
+
+func TestAPeerIsAskedOnlyForAsLongAsItTrustsTheLeader(t *testing.T) {
+	p := standing(t)
+	saysFor := func(beats int, trust claim.Trust) {
+		for range 16 * beats {
+			m := p.Message("a", message.Answer, p.Leader.Claim, 0)
+			m.Trust = trust
+			p.Inquiry.NoteReply(m)
+			p.isAnswered(false, "b", "c")
+			p.waits(meshtest.Beat / 16)
+		}
+	}
+	saysFor(10, claim.Late)
+	p.Want(!p.hasWon(), "the peer may yet find the leader")
+	saysFor(2, claim.Lost)
+	p.Want(p.hasWon(), "a peer that has given the leader up, and does not join, holds nobody up")
+}

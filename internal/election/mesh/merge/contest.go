@@ -2,8 +2,8 @@
 // keep in touch and pass the rival's head to their own leader. Each leader counts its island afresh and
 // freezes the result as its key.
 //
-// Invariant: a leader yields only to a higher frozen key, and its own key only rises. Both leaders compare
-// the same two keys, so exactly one of them yields.
+// Invariant: a leader yields only to a higher frozen key, and its own key only rises. Keys never tie or
+// fall, so exactly one of two leaders yields.
 package merge
 
 import (
