@@ -62,10 +62,22 @@ func (b *Branch) Relay(multicast bool) {
 		if body == nil || f != encoded || child.Digest != 0 {
 			body, encoded = b.Heartbeat(f, child.Digest), f
 		}
-		if b.net.Send(child.ID, message.Heartbeat, body); child.Digest != 0 {
+		for range b.copies(child.ID) {
+			b.net.Send(child.ID, message.Heartbeat, body)
+		}
+		if child.Digest != 0 {
 			body = nil
 		}
 	}
+}
+
+// copies is how often a child gets each beat. A leaf can ask again for one that is lost. A relay's whole branch would
+// ask with it, and on a long way those waits add up until no beat arrives in time.
+func (b *Branch) copies(child string) int {
+	if r := b.Members.Report(child); r == nil || r.Size == 1 {
+		return 1
+	}
+	return b.net.Pace.BeatCopies(b.net.Link(child))
 }
 
 func flagsFor(c *tree.Child) message.Flags {

@@ -3,6 +3,7 @@ package branch_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/doyen/doyen/internal/election"
 	"github.com/doyen/doyen/internal/election/mesh/meshtest"
@@ -106,4 +107,32 @@ func TestChangesBelowAreGatheredIntoOneReview(t *testing.T) {
 	n.Want(report.Summary.Size == 3 && slices.Equal(report.Page.Names, []string{"a", "b"}), "one report names both")
 	n.Must(n.Branch.OnReport(n.Report("b", n.Leader.Claim, 0)))
 	n.Want(n.Branch.ReviewAt() == election.Never, "a report with no news needs no review")
+}
+
+func TestARelayOnALossyLinkGetsAsManyCopiesOfABeatAsFit(t *testing.T) {
+	for name, c := range map[string]struct {
+		below, copies int
+		loss          float64
+		cost          time.Duration
+	}{
+		"a leaf":         {below: 0, loss: 0.25, copies: 1},
+		"a clean link":   {below: 1, copies: 1},
+		"a lossy link":   {below: 1, loss: 0.25, copies: 3},
+		"room for two":   {below: 1, loss: 0.25, cost: meshtest.Beat / 50, copies: 2},
+		"a full channel": {below: 1, loss: 0.25, cost: meshtest.Beat / 10, copies: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := relay(t)
+			link := n.Links["a"]
+			link.LossOut = c.loss
+			n.Links["a"], n.Leader.Claim.Cost = link, c.cost
+			report := n.Report("a", n.Leader.Claim, 0)
+			report.Summary.Size += c.below
+			n.Must(n.Branch.OnReport(report))
+			n.NextBeat("e")
+			if got := len(n.Take(message.Heartbeat)); got != c.copies {
+				t.Errorf("sent %d copies, want %d", got, c.copies)
+			}
+		})
+	}
 }

@@ -1,6 +1,10 @@
 package timing
 
-import "time"
+import (
+	"time"
+
+	"github.com/doyen/doyen/internal/election"
+)
 
 // This file is how fast a node may send.
 
@@ -38,6 +42,12 @@ func (p Pace) AnswerGap() (gap, burst time.Duration) {
 		return gap, -p.Beat
 	}
 	return gap, p.Moment()
+}
+
+// BeatCopies is how often to send a beat that is to be passed on. If all nodes send so many, they take at most a
+// quarter of the channel.
+func (p Pace) BeatCopies(l election.Link) int {
+	return max(Fit(p.Slack(), p.Gap(p.Size), Copies(Loss(l))), 1)
 }
 
 // LeaseGap is the least time between two rounds of the lease. It leaves a third of the channel free.
