@@ -222,7 +222,7 @@ func (a *asker) NoteReply(m *message.Message) {
 		a.Canvass.Answered(now, m.From, false)
 	case a.leader.Shares(h) && m.Trust != claim.Lost:
 		// It may be the way to the leader, so it is asked until it takes part, or its own check has ended.
-		a.Canvass.Refill(m.From, a.tries(m.From))
+		a.Canvass.Refill(now, m.From, a.tries(m.From))
 	}
 }
 

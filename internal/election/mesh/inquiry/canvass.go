@@ -14,13 +14,14 @@ type Canvass struct {
 	since    election.Time
 	joined   int // peers that have answered as members
 	heard    bool
-	delay    time.Duration // until the first answer
+	delay    time.Duration // that the first answer took
 	answerAt election.Time // of the latest
 }
 
 type target struct {
 	id       string
 	tries    int           // that are left
+	askedAt  election.Time // for the first time
 	dueAt    election.Time // of the next try, or the end of the wait for the last
 	answered bool
 }
@@ -50,14 +51,15 @@ func (c *Canvass) Retry(now election.Time, id string, tries int) bool {
 	if !listed || c.targets[i].answered {
 		return false
 	}
-	c.noteAnswer(now)
+	c.noteAnswer(now, &c.targets[i])
 	c.targets[i].tries, c.targets[i].dueAt = tries, c.since
 	return true
 }
 
 // Refill gives a listed peer more tries, at the pace of those that it has had.
-func (c *Canvass) Refill(id string, tries int) {
+func (c *Canvass) Refill(now election.Time, id string, tries int) {
 	if i, listed := c.index[id]; listed {
+		c.noteAnswer(now, &c.targets[i])
 		c.targets[i].tries = tries
 	}
 }
@@ -66,18 +68,20 @@ func (c *Canvass) Refill(id string, tries int) {
 func (c *Canvass) Answered(now election.Time, id string, joined bool) {
 	c.Add(id, 0)
 	t := &c.targets[c.index[id]]
-	if !t.answered && t.dueAt != c.since {
-		c.noteAnswer(now)
-	}
+	c.noteAnswer(now, t)
 	if !t.answered && joined {
 		c.joined++
 	}
 	t.answered = true
 }
 
-func (c *Canvass) noteAnswer(now election.Time) {
+// noteAnswer times an answer from its own question, as a peer may be listed long after the canvass began.
+func (c *Canvass) noteAnswer(now election.Time, t *target) {
+	if t.answered || t.dueAt == c.since {
+		return
+	}
 	if !c.heard {
-		c.heard, c.delay = true, now-c.since
+		c.heard, c.delay = true, now-t.askedAt
 	}
 	c.answerAt = now
 }
@@ -106,7 +110,9 @@ func (c *Canvass) Next() (id string, dueAt election.Time) {
 // lossy, and on a long one the later tries follow at the interval, without waiting for each other.
 func (c *Canvass) Asked(now election.Time, id string, timeout, interval time.Duration) {
 	t := &c.targets[c.index[id]]
-	if t.tries--; t.dueAt != c.since && t.tries > 0 {
+	if t.tries--; t.dueAt == c.since {
+		t.askedAt = now
+	} else if t.tries > 0 {
 		timeout = interval
 	}
 	t.dueAt = now + timeout

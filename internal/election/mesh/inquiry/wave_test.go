@@ -132,3 +132,13 @@ func TestAPeerThatShowsItIsThereGetsItsTriesAfresh(t *testing.T) {
 		t.Errorf("%d questions went", c.asked)
 	}
 }
+
+func TestAPeerThatIsListedLateIsNotTakenForASlowOne(t *testing.T) {
+	c := stand(t, 3)
+	c.waits(100 * beat)
+	c.asks("live", "dead")
+	c.isJoinedBy("live")
+	if c.waits(10 * beat); c.asked != 1+tries || c.ReadyAt() > c.now {
+		t.Errorf("%d questions went, and it is ready at %v", c.asked, c.ReadyAt())
+	}
+}
