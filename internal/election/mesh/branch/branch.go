@@ -55,14 +55,14 @@ func (b *Branch) Relay(multicast bool) {
 	var body []byte
 	var encoded message.Flags
 	for child := range b.Children.Due(b.net.Pace.Lagged(b.net.Now), multicast, b.net.Pace.ReportPeriod(false, 0)) {
-		f := flagsFor(child)
-		if child.Regular && b.leader.State == watch.Leading {
-			f |= b.net.Measure(child.ID, true)
+		f, copies := flagsFor(child), b.copies(child.ID)
+		if child.Regular && b.leader.State == watch.Leading && b.net.Measure(child.ID, true) != 0 {
+			f, copies = f|message.Measure, 1 // each copy would draw a train
 		}
 		if body == nil || f != encoded || child.Digest != 0 {
 			body, encoded = b.Heartbeat(f, child.Digest), f
 		}
-		for range b.copies(child.ID) {
+		for range copies {
 			b.net.Send(child.ID, message.Heartbeat, body)
 		}
 		if child.Digest != 0 {

@@ -164,6 +164,7 @@ func (c *candidate) conclude(island members.Summary) Verdict {
 		c.withdraw(claim.TooSmall, island.Challenger.ID)
 	default: // It stands on. The island may grow, or a respondent that needs fewer nodes may ask for its place.
 		c.Claim.Cause, c.campaign.Expected = claim.TooSmall, 0
+		c.concludeCanvass()
 	}
 	return v
 }

@@ -26,6 +26,9 @@ type target struct {
 	answered bool
 }
 
+// givenUp is the tries of a peer that has been named as silent.
+const givenUp = -1
+
 // Begin forgets the last question.
 func (c *Canvass) Begin(now election.Time) {
 	*c = Canvass{since: now, answerAt: now, targets: c.targets[:0]}
@@ -75,9 +78,10 @@ func (c *Canvass) Answered(now election.Time, id string, joined bool) {
 	t.answered = true
 }
 
-// noteAnswer times an answer from its own question, as a peer may be listed long after the canvass began.
+// noteAnswer times an answer from its own question, as a peer may be listed long after the canvass began. One
+// that was given up and has come back was absent, and not slow.
 func (c *Canvass) noteAnswer(now election.Time, t *target) {
-	if t.answered || t.dueAt == c.since {
+	if t.answered || t.dueAt == c.since || t.tries == givenUp {
 		return
 	}
 	if !c.heard {
@@ -137,7 +141,7 @@ func (c *Canvass) DoneAt() election.Time {
 func (c *Canvass) Conclude() (silent []string) {
 	for i := range c.targets {
 		if t := &c.targets[i]; !t.answered && t.tries == 0 {
-			silent, t.tries = append(silent, t.id), -1
+			silent, t.tries = append(silent, t.id), givenUp
 		}
 	}
 	return silent

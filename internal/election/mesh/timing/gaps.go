@@ -44,13 +44,13 @@ func (p Pace) AnswerGap() (gap, burst time.Duration) {
 	return gap, p.Moment()
 }
 
-// BeatCopies is how often to send a beat that is to be passed on. If all nodes send so many, they take at most a
-// quarter of the channel.
+// BeatCopies is how often to send a beat that is to be passed on. So many from every node take at most a
+// quarter of a beat.
 func (p Pace) BeatCopies(l election.Link) int {
 	return max(Fit(p.Slack(), p.Gap(p.Size), Copies(Loss(l))), 1)
 }
 
-// LeaseGap is the least time between two rounds of the lease. It leaves a third of the channel free.
+// LeaseGap is the least time between two rounds of the lease. It is half as long again as a round with no copies.
 func (p Pace) LeaseGap() time.Duration { return min(max(p.Exchange()*3/2, p.congestion()), p.Beat) }
 
 // Fit is how many packets go in a span of time, up to a limit.
