@@ -13,7 +13,7 @@ const Train = 3
 // maxDoublings takes the wait between unanswered requests from a moment to the length of a node's memory.
 const maxDoublings = 14
 
-// confirmations is how many more trains must show a cost that the link's fastest round trip contradicts. Where a fifth
+// confirmations is how many more trains must show a cost that the fastest round trip, or the last figure, contradicts. Where a fifth
 // of the packets are held back, one train in 30 shows a false cost, and three in a row one time in 27,000.
 const confirmations = 2
 
@@ -37,7 +37,7 @@ type Meter struct {
 	misses   int // requests since the last train
 	askedAt  election.Time
 	size     int // of the island, when it last asked
-	doubted  int // trains in a row that took longer than a round trip once did
+	doubted  int // trains in a row that have shown such a cost as needs confirming
 }
 
 // NewMeter wants a measurement at once.
@@ -136,7 +136,8 @@ func (m *Meter) Arrive(now election.Time, peer string, train uint64, index int, 
 func (m *Meter) record(now election.Time, cost time.Duration, l election.Link, beat time.Duration) {
 	m.misses, m.dueAt = 0, now+Memory/4*beat
 	p := Pace{Beat: beat, Cost: cost, Size: m.size}
-	if m.doubted++; cost <= l.Fastest || p.Exchange() <= p.Moment() { // it is borne out, or too small to matter
+	plausible := cost <= l.Fastest && (!m.measured || cost <= 2*m.cost)
+	if m.doubted++; plausible || p.Exchange() <= p.Moment() { // or too small to matter
 		m.doubted = 0
 	}
 	switch more := m.doubted - confirmations; {

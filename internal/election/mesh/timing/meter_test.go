@@ -174,6 +174,16 @@ func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 	}
 }
 
+func TestOneTrainNeverRaisesACostSharply(t *testing.T) {
+	s := newSurveyor(t)
+	s.getsTrain(1, 0, 0)
+	for number := range uint64(3) {
+		s.finds(0, 0) // although the link is long enough to hide that cost
+		s.getsTrain(2+number, short, long)
+	}
+	s.finds(long, long)
+}
+
 func TestABeatLengthensTowardsTheGuessUntilATrainComes(t *testing.T) {
 	s, p := newSurveyor(t), lan.Pace
 	setting := p.Beat
