@@ -240,7 +240,8 @@ func (n *Node) tend(c *child) Time {
 
 // watch checks on a child that offers or holds seats.
 func (n *Node) watch(c *child, link election.Link) Time {
-	if !n.eager || decodeSigned(c.rows.Get(offersPrefix+c.peer)).body == "" {
+	// The offers of a child that is missed no longer count, so they may have been all that made this node eager.
+	if !n.eager && !c.missed || decodeSigned(c.rows.Get(offersPrefix+c.peer)).body == "" {
 		if c.watching = false; c.missed {
 			n.subtree.restore(n.now, c)
 		}
