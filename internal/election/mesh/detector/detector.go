@@ -56,7 +56,7 @@ func (d *Detector) Probe(now election.Time, plan timing.Probing) bool {
 		d.sent = append(d.sent, now)
 	}
 	gap := plan.GapAfter(len(d.sent))
-	if left := d.heardAt + plan.Patience - now; left > plan.First && len(d.sent) >= plan.Needed { // an outage that ends just in time must be seen to
+	if left := d.silentSince(plan) + plan.Patience - now; left > plan.First && len(d.sent) >= plan.Needed { // an outage that ends just in time must be seen to
 		gap = min(gap, max(left/2, plan.Least))
 	}
 	d.probeAt = max(d.probeAt+gap, now+gap/2) // a timer that is a little late does not slow the rate
@@ -94,7 +94,15 @@ func (d *Detector) SilentAt(plan timing.Probing, patience time.Duration) electio
 	case d.waived || plan.Needed == 0:
 		return d.heardAt + patience
 	}
-	return max(d.heardAt+patience, d.sent[plan.Needed-1]+plan.Allowance)
+	return max(d.silentSince(plan)+patience, d.sent[plan.Needed-1]+plan.Allowance)
+}
+
+// silentSince is from when the patience runs, once a probe is unanswered.
+func (d *Detector) silentSince(plan timing.Probing) election.Time {
+	if plan.Credit == 0 {
+		return d.heardAt
+	}
+	return max(d.heardAt, d.sent[0]-plan.Credit)
 }
 
 // Waived reports that the parent has given that word.

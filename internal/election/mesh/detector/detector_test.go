@@ -210,3 +210,14 @@ func TestSilenceAlwaysTakesThePatienceAndTheEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestSilenceBeforeTheFirstProbeCountsOnlyUpToTheCredit(t *testing.T) {
+	c := newChild(t)
+	c.plan.Credit = late
+	c.waits(late)
+	c.Vouch(10 * beat) // the beats are lost further up, and this link works
+	c.waits(10*beat - late + patience - late - beat/50)
+	c.stillTrusts()
+	c.waits(beat / 25)
+	c.saysSilent()
+}

@@ -71,6 +71,7 @@ type Probing struct {
 	Needed    int           // probes that must go unanswered
 	Persist   bool          // go on slowly after that, as an outage may end before the patience does
 	Patience  time.Duration // towards the end of which those probes quicken again
+	Credit    time.Duration // if not zero, the most of the silence before the first probe that counts towards it
 	First     time.Duration // gap; the nth is an nth of it, so that a beat that is merely late costs few
 	Least     time.Duration // gap
 	Opening   int           // probes that are likely to be enough, if the parent is there

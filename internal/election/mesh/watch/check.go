@@ -149,7 +149,8 @@ func (c *Check) plan() timing.Probing {
 	}
 	plan := p.Thorough(link, c.Duty.Senders)
 	if plan.Patience = c.Patience(); c.leader.Uplink.Hops > 1 {
-		plan.Opening, plan.Pause = max(plan.Opening, 1), plan.Allowance // a relay is likely to answer, as the fault may be anywhere above it
+		// The fault may be anywhere above a relay. So it is likely to answer, and only the probes show how long its link has been dead.
+		plan.Opening, plan.Pause, plan.Credit = max(plan.Opening, 1), plan.Allowance, p.Late(link)
 	}
 	return plan
 }
