@@ -33,7 +33,7 @@ func (n *node) onBeat(m *message.Message) error {
 			l.Check.Expect(n.net.Now)
 		}
 		n.follower.OnSameBeat(m)
-	case !n.reconcile(m) && m.Has(message.Fed) && !l.Past.Cover(c.Mark): // the sender of an old beat may be the parent by now
+	case !n.reconcile(m) && m.Has(message.Fed) && !l.IsParent(m.From): // the parent's beat of its last leader may have been overtaken
 		n.send(m.From, message.Detach, 0)
 	}
 	return nil

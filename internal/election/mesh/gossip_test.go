@@ -14,10 +14,11 @@ func TestAnOvertakenBeatOfTheLastLeaderDoesNotDetachANodeFromItsParent(t *testin
 	hears := func(from string, c claim.Claim) {
 		rig.Must(n.dispatch(rig.Message(from, message.Heartbeat, c, message.Fed|message.Counted)))
 	}
-	overtaken, last, next := meshtest.Reign("b", 1), meshtest.Reign("b", 2), meshtest.Reign("d", 1)
-	next.Succeeds = last.Mark
-	hears("b", last)
+	next := meshtest.Reign("d", 1)
+	next.Succeeds = meshtest.Reign("b", 3).Mark
+	hears("b", meshtest.Reign("b", 1))
 	hears("b", next) // it has handed over, and relays its heir's beats
-	hears("b", overtaken)
+	hears("b", meshtest.Reign("b", 1))
+	hears("b", meshtest.Reign("b", 2))
 	rig.Expect(message.Detach)
 }

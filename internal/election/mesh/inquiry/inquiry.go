@@ -80,6 +80,9 @@ func (q *Inquiry) Advance() (election.Time, Verdict) {
 
 // takeTurn stands when this node's turn has come, unless a better candidate has.
 func (q *Inquiry) takeTurn() election.Time {
+	if q.Active() && q.net.Now < q.me.AsideUntil && q.Claim.Cause != claim.TooSmall { // another is about to step in, however slowly
+		q.me.AsideUntil = max(q.me.AsideUntil, q.ExpiresAt())
+	}
 	switch turn := q.leader.Check.TurnAt(); {
 	case q.Active() && !q.outranksCandidate():
 	case q.Active() && q.Claim.Heir != "" && q.Claim.Heir != q.me.ID: // the candidate knows of a still better node, which will stand

@@ -198,3 +198,15 @@ func TestAPeerIsAskedOnlyForAsLongAsItTrustsTheLeader(t *testing.T) {
 	saysFor(2, claim.Lost)
 	p.Want(p.hasWon(), "a peer that has given the leader up, and does not join, holds nobody up")
 }
+
+func TestANodeThatHasResignedStandsAsideForAsLongAsAnotherCandidateAsks(t *testing.T) {
+	p := bereft(t, "d")
+	p.Me.AsideUntil = p.Net.Now + 2*meshtest.Beat
+	for seq := range uint64(10) {
+		p.isAsked(p.Question("a", 1+seq), 0)
+		p.waits(meshtest.Beat)
+		p.Want(p.Inquiry.Role == inquiry.Respondent, "it answers to a node that it outranks")
+	}
+	p.waits(4 * meshtest.Beat)
+	p.Want(p.Inquiry.Role == inquiry.Candidate, "it stands once that node has fallen silent")
+}

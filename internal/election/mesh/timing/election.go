@@ -91,6 +91,6 @@ func (p Pace) Stable(ownBeat, patience, lag time.Duration, lossy, starting bool)
 // HeadStart is the time that a named heir gets to be heard by a whole island with this lag.
 func (p Pace) HeadStart(lag time.Duration) time.Duration { return p.Beat + 2*lag }
 
-// Aside is for how long a leader that has resigned does not stand: its heir's head start, and an election should
-// the heir not step in.
+// Aside is for how long a leader that has resigned does not stand: its heir's head start, and time to hear
+// another candidate should the heir not step in.
 func (p Pace) Aside(lag time.Duration) time.Duration { return p.HeadStart(lag) + p.Regraft(lag) }
