@@ -36,8 +36,9 @@ type Meter struct {
 	shortGap time.Duration
 	misses   int // requests since the last train
 	askedAt  election.Time
-	size     int // of the island, when it last asked
-	doubted  int // trains in a row that have shown such a cost as needs confirming
+	size     int           // of the island, when it last asked
+	trip     time.Duration // over the link that it asked then
+	doubted  int           // trains in a row that have shown such a cost as needs confirming
 }
 
 // NewMeter wants a measurement at once.
@@ -103,12 +104,14 @@ func (m *Meter) Traffic(size int) Traffic {
 func (m *Meter) Ask(now election.Time, l election.Link, p Pace, leads bool) bool {
 	p.Cost = m.cost
 	matters := p.Exchange() > p.Moment()
-	suspect := leads && l.Slowed || matters && m.measured && m.misses == 0 && m.cost > 2*m.second
+	// A rise that is far too small to delay a beat may still hide a cost that matters.
+	slowed := l.Slowed || l.RoundTrip > 2*m.trip && time.Duration(p.Size)*l.RoundTrip > p.Moment()
+	suspect := leads && slowed || matters && m.measured && m.misses == 0 && m.cost > 2*m.second
 	due := now >= m.dueAt || suspect && now >= m.askedAt+2*p.Grace()+p.Exchange()
 	if !due || m.measured && !leads && m.doubted == 0 && !matters {
 		return false
 	}
-	m.askedAt, m.size = now, p.Size
+	m.askedAt, m.size, m.trip = now, p.Size, l.RoundTrip
 	// The train may be waiting in a queue, or the peer of a release that sends none. Only loss is worth insisting on.
 	m.dueAt = now + min(p.Timeout(l)<<min(m.misses/Insistence, maxDoublings), Memory*p.Beat)
 	if m.misses++; !IsLossy(l) {

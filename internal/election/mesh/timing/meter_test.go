@@ -174,6 +174,21 @@ func TestACostThatTheRoundTripContradictsNeedsMoreTrains(t *testing.T) {
 	}
 }
 
+func TestALeaderMeasuresAgainOnceWhenARoundTripHasGrownEnoughToMatter(t *testing.T) {
+	s, p := newSurveyor(t), timing.Pace{Beat: beat, Size: 8}
+	asksAt := func(roundTrip, wait time.Duration) bool {
+		s.now += wait
+		defer s.getsTrain(uint64(s.now), 0, 0)
+		return s.Ask(s.now, election.Link{RoundTrip: roundTrip}, p, true)
+	}
+	if !asksAt(beat/1000, timing.Memory*beat) || asksAt(beat/200, 10*beat) {
+		t.Fatal("it should measure as a routine, and not for a rise that hides no cost worth knowing")
+	}
+	if !asksAt(beat/32, 10*beat) || asksAt(beat/32, 10*beat) {
+		t.Error("it should measure once for a rise that does")
+	}
+}
+
 func TestOneTrainNeverRaisesACostSharply(t *testing.T) {
 	s := newSurveyor(t)
 	s.getsTrain(1, 0, 0)
