@@ -126,7 +126,10 @@ func (n *node) searchAtOnce() {
 	if turn := &n.leader.Check.Turn; !n.inquiry.Active() {
 		turn.At = min(turn.At, n.net.Now)
 	}
-	if peer := n.follower.Bystander(uint64(n.net.Now / n.net.Pace.Moment())); peer != "" && n.leader.Uplink.Hops > 1 {
+	if n.leader.Uplink.Hops <= 1 {
+		return
+	}
+	if peer := n.follower.Bystander(uint64(n.net.Now / n.net.Pace.Moment())); peer != "" {
 		n.send(peer, message.Probe, legacy.Asking)
 	}
 }

@@ -74,10 +74,12 @@ func (b *Branch) Relay(multicast bool) {
 // copies is how often a child gets each beat. A leaf can ask again for one that is lost. A relay's whole branch would
 // ask with it, and on a long way those waits add up until no beat arrives in time.
 func (b *Branch) copies(child string) int {
-	if r := b.Members.Report(child); r == nil || r.Size == 1 {
-		return 1
+	if copies := b.net.Pace.BeatCopies(b.net.Link(child)); copies > 1 { // first, as finding a report scans all children
+		if r := b.Members.Report(child); r != nil && r.Size != 1 {
+			return copies
+		}
 	}
-	return b.net.Pace.BeatCopies(b.net.Link(child))
+	return 1
 }
 
 func flagsFor(c *tree.Child) message.Flags {
